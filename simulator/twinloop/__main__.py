@@ -1,0 +1,3 @@
+from twinloop.cli import app
+
+app(prog_name="twinloop")

@@ -1,0 +1,1 @@
+"""Data: named sets and users' files, splits, encoding and partitions."""

@@ -1,0 +1,131 @@
+"""Named data sets: three that are built in, and files in the data folder, downloaded from OpenML when absent."""
+
+import gzip
+import io
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from twinloop import atomic
+from twinloop.data.dataset import Dataset
+from twinloop.data.spec import DataSpec
+from twinloop.errors import InputError, suggest
+
+BUILT_IN = {
+    "digits": "1,797 handwritten digits, 8 × 8",
+    "breast-cancer": "569 tumors, 30 features, 2 classes",
+    "synthetic": "Gaussian classes; set `rows`, `features` and `classes`",
+}
+SUFFIXES = (".npz", ".csv", ".csv.gz", ".tsv", ".tsv.gz")
+
+
+@dataclass(frozen=True)
+class Known:
+    summary: str
+    credit: str
+    openml: int | None
+    shape: tuple[int, ...]
+    """What a download must hold."""
+    test_rows: int = 0
+
+
+KNOWN = {
+    "mnist": Known("Handwritten digits", "LeCun, Cortes, Burges; CC BY-SA 3.0", 554, (70_000, 28, 28), 10_000),
+    "fashion-mnist": Known("Clothing images", "Xiao, Rasul, Vollgraf; MIT", 40996, (70_000, 28, 28), 10_000),
+    "adult": Known("Census income", "Becker, Kohavi; CC BY 4.0", 1590, (48_842, 14)),
+    "bank": Known("Bank marketing calls", "Moro, Cortez, Rita; CC BY 4.0", 1461, (45_211, 16)),
+    "spambase": Known("Spam e-mail", "Hopkins, Reeber, Forman, Suermondt; CC BY 4.0", 44, (4_601, 57)),
+    "isolet": Known("Spoken letters", "Cole, Fanty; CC BY 4.0", 300, (7_797, 617)),
+    "phishing": Known(
+        "Phishing URLs", "Hannousse, Yahiouche, doi:10.17632/c2gw7fy2j4.3; CC BY 4.0", None, (11_430, 88)
+    ),
+}
+
+
+def built_in(spec: DataSpec) -> Dataset:
+    from sklearn import datasets
+
+    if spec.name == "digits":
+        digits = datasets.load_digits()
+        credit = "Alpaydin, Kaynak; CC BY 4.0"
+        return Dataset("digits", digits.images.astype(np.uint8), digits.target, tuple("0123456789"), credit=credit)
+    if spec.name == "breast-cancer":
+        cancer = datasets.load_breast_cancer(as_frame=True)
+        classes, credit = tuple(map(str, cancer.target_names)), "Wolberg, Mangasarian, Street; CC BY 4.0"
+        return Dataset("breast-cancer", cancer.data, cancer.target.to_numpy(), classes, "diagnosis", credit=credit)
+    informative = max(spec.features // 2, (spec.classes - 1).bit_length())
+    if informative > spec.features:
+        raise InputError(f"data.features: {spec.classes} synthetic classes need at least {informative} features.")
+    x, y = datasets.make_classification(
+        spec.rows,
+        spec.features,
+        n_informative=informative,
+        n_redundant=0,
+        n_classes=spec.classes,
+        n_clusters_per_class=1,
+        random_state=0,
+    )
+    return Dataset("synthetic", x, y, tuple(map(str, range(spec.classes))))
+
+
+def folder() -> Path:
+    return Path(os.environ.get("TWINLOOP_DATA") or user_cache_path("twinloop")).expanduser()
+
+
+def _present() -> dict[str, Path]:
+    return {path.name.removesuffix(end): path for end in reversed(SUFFIXES) for path in folder().glob(f"*{end}")}
+
+
+def describe_named() -> dict[str, str]:
+    present = _present()
+    known = {
+        name: f"{item.summary} ({'in the data folder' if name in present else 'not fetched yet'})"
+        for name, item in KNOWN.items()
+    }
+    others = {name: "In the data folder" for name in sorted(present) if name not in KNOWN}
+    return {**BUILT_IN, **known, **others}
+
+
+def locate(name: str) -> Path:
+    """The file of this name in the data folder, downloaded first if it is absent."""
+    if name in (present := _present()):
+        return present[name]
+    if Path(name).name != name or name.endswith(SUFFIXES):
+        raise InputError(f"data.name: {name!r} looks like a file. Write `data: {{path: {name}}}`.")
+    known = KNOWN.get(name)
+    target = folder() / f"{name}{'.npz' if known and len(known.shape) > 2 else '.csv.gz'}"
+    layout = "x_train, y_train, x_test and y_test" if target.suffix == ".npz" else "the label in its last column"
+    fix = f"Put it at {target}, with {layout}, or set TWINLOOP_DATA to a folder that has it."
+    if known and known.openml is None:
+        raise InputError(f"{name} is not on OpenML ({known.credit}). {fix}")
+    try:
+        content = _download(name, known)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        atomic.write(target, content)
+    except (OSError, ValueError) as error:
+        advice = "" if known else f" {suggest(name, [*BUILT_IN, *KNOWN, *present])}"
+        raise InputError(f"{name} is not in the data folder, and fetching it failed ({error}). {fix}{advice}") from None
+    return target
+
+
+def _download(name: str, known: Known | None) -> bytes:
+    from sklearn import datasets
+
+    which: dict[str, Any] = {"data_id": known.openml} if known else {"name": name}
+    with TemporaryDirectory() as scratch:
+        found = datasets.fetch_openml(**which, data_home=scratch, as_frame=True, n_retries=1)
+    if getattr(found.target, "ndim", 0) != 1:
+        raise ValueError("OpenML names no single label for it")
+    if known and found.data.shape != (expected := (known.shape[0], int(np.prod(known.shape[1:])))):
+        raise ValueError(f"OpenML sent {found.data.shape}, not {expected}")
+    if not (known and known.test_rows):
+        return gzip.compress(found.data.join(found.target).to_csv(index=False).encode())
+    x, y = found.data.to_numpy(np.uint8).reshape(known.shape), found.target.astype(int).to_numpy()
+    cut, buffer = len(y) - known.test_rows, io.BytesIO()
+    np.savez_compressed(buffer, x_train=x[:cut], y_train=y[:cut], x_test=x[cut:], y_test=y[cut:])
+    return buffer.getvalue()

@@ -1,0 +1,10 @@
+"""Defenses: how the server hands out a round's work, and which results it accepts."""
+
+from twinloop.dml.defenses.contract import Defense
+from twinloop.dml.defenses.cross_learning import CrossLearning
+from twinloop.dml.defenses.undefended import Undefended
+from twinloop.scenario.schema import Family
+
+__all__ = ["DEFENSES", "Defense"]
+
+DEFENSES = Family[Defense]("defense", Undefended, CrossLearning, default=CrossLearning)

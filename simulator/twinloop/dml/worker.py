@@ -1,0 +1,46 @@
+"""A worker: it trains what it is given, and keeps nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from twinloop.arrays import Floats
+from twinloop.attacks import Attack
+from twinloop.backend import Shared
+from twinloop.data.rows import Rows
+from twinloop.dml.jobs import Job
+from twinloop.models import Lesson, Model, Training
+
+
+@dataclass(frozen=True)
+class Poison:
+    """The attacker's orders for one job."""
+
+    attack: Attack
+    data_seed: int
+    training_seed: int
+
+
+@dataclass(frozen=True)
+class Trained:
+    vector: Floats
+    poisoned: bool
+    """False where an attack found nothing to change."""
+
+
+@dataclass(frozen=True)
+class Worker:
+    rows: Shared[Rows]
+    model: Model
+    training: Training
+
+    def train(self, orders: Sequence[tuple[Job, Poison | None]]) -> list[Trained]:
+        lessons, changed = [], []
+        for job, poison in orders:
+            rows = clean = self.rows.get().take(job.rows)
+            if poison:
+                rows = poison.attack.poison_data(clean, np.random.default_rng(poison.data_seed))
+            lessons.append(Lesson(rows, job.start, poison.training_seed if poison else job.seed))
+            changed.append(rows is not clean)
+        return list(map(Trained, self.model.train(lessons, self.training), changed))

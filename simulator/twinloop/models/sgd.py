@@ -1,0 +1,111 @@
+"""Minibatch gradient descent for dense networks, on several small trainings at once.
+
+A small model's step is mostly the cost of calling NumPy, so trainings are stacked along a first axis and step
+together. NumPy multiplies each slice of a stack in a BLAS call of its own, so a training's bits do not depend on
+what it is stacked with. Activations are (stack, units, rows), which keeps the rows contiguous.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from twinloop.arrays import Floats, Ints
+from twinloop.data.rows import Rows
+from twinloop.models.contract import Lesson, Training
+
+Layer = tuple[Floats, Floats]
+LossGradient = Callable[[Floats, Floats], Floats]
+
+STACK_BYTES = 1_500_000
+"""What one stack's weights and batches may take. Beyond it, cache misses cost more than the calls saved."""
+
+
+def layers(weights: Floats, widths: Sequence[int]) -> list[Layer]:
+    """Views of flat (stack, parameters) weights: a (stack, out, in) matrix and a (stack, out, 1) bias per layer."""
+    views, position = [], 0
+    for inputs, outputs in pairwise(widths):
+        end = position + inputs * outputs
+        views.append((weights[:, position:end].reshape(-1, outputs, inputs), weights[:, end : end + outputs, None]))
+        position = end + outputs
+    return views
+
+
+def gather(rows: Rows, index: Ints) -> Floats:
+    """(stack, features, rows), not yet scaled, for a (stack, rows) index into the source."""
+    return rows.source.take(index, axis=0).astype(np.float32, copy=False).mT
+
+
+def forward(network: Sequence[Layer], x: Floats, scale: float) -> list[Floats]:
+    """Each layer's input, then the scores. The data's scale is applied to the first product, which is smaller."""
+    activations = [x]
+    for depth, (matrix, bias) in enumerate(network):
+        z = matrix @ activations[-1]
+        if depth == 0 and scale != 1:
+            z *= scale
+        z += bias
+        activations.append(z if depth == len(network) - 1 else np.maximum(z, 0, out=z))
+    return activations
+
+
+def train(lessons: Sequence[Lesson], widths: Sequence[int], loss: LossGradient, training: Training) -> list[Floats]:
+    height = max(STACK_BYTES // (4 * (2 * lessons[0].start.size + training.batch_size * sum(widths))), 1)
+    by_source = defaultdict(list)
+    for position in sorted(range(len(lessons)), key=lambda position: -len(lessons[position].rows)):
+        by_source[id(lessons[position].rows.source)].append(position)
+    updates: dict[int, Floats] = {}
+    # Divergence is a result, which the server deals with.
+    with np.errstate(all="ignore"):
+        for positions in by_source.values():
+            for stack in np.array_split(positions, -(-len(positions) // height)):
+                trained = _train_stack([lessons[position] for position in stack], widths, loss, training)
+                updates.update(zip(stack, trained, strict=True))
+    return [updates[position] for position in range(len(lessons))]
+
+
+def _train_stack(lessons: list[Lesson], widths: Sequence[int], loss: LossGradient, training: Training) -> Floats:
+    """The lessons share a source, and come longest first."""
+    rows = lessons[0].rows
+    weights = np.stack([lesson.start for lesson in lessons])
+    network = layers(weights, widths)
+    one_hot = np.arange(widths[-1])[:, None]
+    for orders in zip(*(training.passes(len(lesson.rows), lesson.seed) for lesson in lessons), strict=True):
+        index, labels = np.zeros((2, len(lessons), len(orders[0])), np.intp)
+        for slot, (lesson, order) in enumerate(zip(lessons, orders, strict=True)):
+            index[slot, : len(order)], labels[slot, : len(order)] = lesson.rows.index[order], lesson.rows.y[order]
+        for slots, batch in _batches([len(order) for order in orders], training.batch_size):
+            active = [(matrix[slots], bias[slots]) for matrix, bias in network]
+            *inputs, scores = forward(active, gather(rows, index[slots, batch]), rows.scale)
+            delta = loss(scores, (labels[slots, None, batch] == one_hot).astype(np.float32))
+            delta *= training.learning_rate / delta.shape[2]
+            _descend(active, inputs, delta, rows.scale)
+    for slot, lesson in enumerate(lessons):
+        weights[slot] -= lesson.start
+    return weights
+
+
+def _descend(network: Sequence[Layer], inputs: Sequence[Floats], delta: Floats, scale: float) -> None:
+    """Backpropagate `delta`, the step on the scores, and apply it in place."""
+    for depth in reversed(range(len(network))):
+        (matrix, bias), step = network[depth], delta
+        bias -= step.sum(axis=2, keepdims=True)
+        if depth:
+            delta = matrix.mT @ step
+            delta *= inputs[depth] > 0
+        elif scale != 1:
+            step *= scale
+        matrix -= step @ inputs[depth].mT
+
+
+def _batches(sizes: list[int], batch_size: int) -> Iterator[tuple[slice, slice]]:
+    """(slots, columns) of each step of an epoch, for falling sizes: all full batches, then each size's remainder."""
+    done, active = 0, len(sizes)
+    for size, equal in groupby(reversed(sizes)):
+        full = size - size % batch_size
+        for first in range(done, full, batch_size):
+            yield slice(active), slice(first, first + batch_size)
+        done, finished = full, len(list(equal))
+        if full < size:
+            yield slice(active - finished, active), slice(full, size)
+        active -= finished

@@ -1,0 +1,1 @@
+"""Results: the run store, and the tables, figures and report that are derived from it."""

@@ -1,0 +1,1 @@
+"""Scenario files: reading them, overriding their keys, and expanding their sweeps."""
