@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import entry_points
 from typing import Any, Concatenate, Generic, Literal, ParamSpec, Protocol, TypeVar
 
@@ -25,8 +26,8 @@ class Pool(Protocol):
 
     size: int
 
-    def scatter(self, function: Callable[..., T], calls: Sequence[tuple[int, Sequence[Any]]]) -> list[T]:
-        """Run `function(*arguments)` for each (actor, arguments) at once. Results come in the order of the calls."""
+    def scatter(self, function: Callable[..., T], calls: Sequence[tuple[int, Sequence[Any]]]) -> Callable[[], list[T]]:
+        """Start `function(*arguments)` for each (actor, arguments). Returns a function that waits for the results."""
 
 
 class Backend(Protocol):
@@ -90,8 +91,8 @@ class Inline:
     def map(self, function: Callable[..., T], calls: Iterable[Sequence[Any]]) -> list[T]:
         return [function(*arguments) for arguments in calls]
 
-    def scatter(self, function: Callable[..., T], calls: Sequence[tuple[int, Sequence[Any]]]) -> list[T]:
-        return self.map(function, (arguments for _, arguments in calls))
+    def scatter(self, function: Callable[..., T], calls: Sequence[tuple[int, Sequence[Any]]]) -> Callable[[], list[T]]:
+        return partial(self.map, function, [arguments for _, arguments in calls])
 
     def serve(self, function: Callable[Concatenate[Pool, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         return function(self, *args, **kwargs)
@@ -103,6 +104,6 @@ class Inline:
 def open_backend(resources: Resources) -> AbstractContextManager[Backend]:
     if resources.backend == "inline":
         return nullcontext(Inline())
-    opener: Callable[[Resources], AbstractContextManager[Backend]]
     opener = entry_points(group="twinloop.backends")[resources.backend].load()
-    return opener(resources)
+    opened: AbstractContextManager[Backend] = opener(resources)
+    return opened

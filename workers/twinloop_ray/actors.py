@@ -24,7 +24,7 @@ class Stored(Generic[T]):
         return value
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=12)
 def _fetch(reference: Any) -> Any:
     return ray.get(reference)
 
@@ -70,5 +70,6 @@ class ActorPool:
         self._actors = actors
         self.size = len(actors)
 
-    def scatter(self, function: Callable[..., T], calls: Sequence[tuple[int, Sequence[Any]]]) -> list[T]:
-        return ray.get([self._actors[actor].call.remote(function, arguments) for actor, arguments in calls])
+    def scatter(self, function: Callable[..., T], calls: Sequence[tuple[int, Sequence[Any]]]) -> Callable[[], list[T]]:
+        references = [self._actors[actor].call.remote(function, arguments) for actor, arguments in calls]
+        return lambda: ray.get(references)

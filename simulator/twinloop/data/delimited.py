@@ -33,7 +33,7 @@ def read_cells(path: Path, spec: DataSpec) -> pd.DataFrame:
     odd: list[arrow_csv.InvalidRow] = []
     names = [str(position) for position in range(width)]
     try:
-        cells: pd.DataFrame = arrow_csv.read_csv(
+        parsed = arrow_csv.read_csv(
             pa.py_buffer(text.encode()),
             # Only a single thread knows the line numbers.
             arrow_csv.ReadOptions(column_names=names, skip_rows=spec.skip_rows, use_threads=False, block_size=1 << 24),
@@ -44,13 +44,15 @@ def read_cells(path: Path, spec: DataSpec) -> pd.DataFrame:
                 invalid_row_handler=lambda row: odd.append(row) or "skip",  # type: ignore[func-returns-value]
             ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        ).to_pandas()
+        )
     except pa.ArrowInvalid as error:
         raise InputError(f"{path.name}: {error}. Look for a quote that is never closed.") from None
+    cells: pd.DataFrame = parsed.to_pandas()
     first = (spec.skip_rows or 0) + 1
     cells.index = pd.RangeIndex(first, first + len(cells) + len(odd)).difference([row.number for row in odd])
     # A quote that follows a padded separator is not a quote to the parser.
-    cells = cells.apply(lambda column: column.str.strip().str.replace(r'^"(.*)"$', r"\1", regex=True).str.strip())
+    for name in names:
+        cells[name] = cells[name].str.strip().str.replace(r'^"(.*)"$', r"\1", regex=True).str.strip()
     top = cells.ne("").any(axis=1).idxmax()
     for row in odd:
         is_title = row.number < top and row.actual_columns <= max(width // 2, 1) and spec.skip_rows is None

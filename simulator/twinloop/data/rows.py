@@ -30,7 +30,8 @@ class Rows:
     @property
     def x(self) -> Floats:
         """(n, features), as a new float32 array."""
-        return np.multiply(self.source.take(self.index, axis=0), np.float32(self.scale), dtype=np.float32)
+        x: Floats = np.multiply(self.source.take(self.index, axis=0), np.float32(self.scale), dtype=np.float32)
+        return x
 
     def take(self, positions: Ints | slice) -> "Rows":
         return replace(self, index=self.index[positions], y=self.y[positions])

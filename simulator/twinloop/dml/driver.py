@@ -14,6 +14,7 @@ from twinloop.data.rows import Rows
 from twinloop.data.splits import train_test
 from twinloop.dml.attacker import Attacker
 from twinloop.dml.defenses.undefended import Undefended
+from twinloop.dml.jobs import REFERENCE
 from twinloop.dml.scoring import score
 from twinloop.dml.server import Server, State
 from twinloop.dml.simulation import Played, Simulation, advance
@@ -56,8 +57,13 @@ def _simulate(config: "DmlConfig", context: Context, progress: Callable[[float],
     parts = config.workers.partition.divide(train.y, count, stream(seed, "partition"))
     reference = stream(seed, "reference").choice(len(train), round(len(train) / count), replace=False)
     simulation = Simulation(
-        Server(config.defense, config.aggregator, parts, reference, seed),
-        Worker(data.train, config.model, config.training),
+        Server(config.defense, config.aggregator, np.array([len(part) for part in parts]), len(reference), seed),
+        Worker(
+            data.train,
+            context.backend.share({REFERENCE: reference, **dict(enumerate(parts))}),
+            config.model,
+            config.training,
+        ),
         config.attacker,
         config.attacker.compromised(count, seed),
         data.test,

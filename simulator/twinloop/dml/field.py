@@ -25,11 +25,10 @@ class Field:
         for order in orders:
             shares[SERVER if order[0].worker == SERVER else order[0].worker % self._pool.size].append(order)
         own = shares.pop(SERVER, [])
-        replies = self._pool.scatter(Worker.train, [(actor, (self._worker, share)) for actor, share in shares.items()])
+        wait = self._pool.scatter(Worker.train, [(actor, (self._worker, share)) for actor, share in shares.items()])
+        replies = [self._worker.train(own) if own else [], *wait()]
         results: dict[int, Trained] = {}
-        for share, reply in zip(
-            [*shares.values(), own], [*replies, self._worker.train(own) if own else []], strict=True
-        ):
+        for share, reply in zip([own, *shares.values()], replies, strict=True):
             results.update((job.ticket, trained) for (job, _), trained in zip(share, reply, strict=True))
         self.poisoned.update(ticket for ticket, trained in results.items() if trained.poisoned)
         return [Update(job, results[job.ticket].vector) for job in jobs]

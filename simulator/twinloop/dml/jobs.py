@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from twinloop.arrays import Floats, Ints
+from twinloop.arrays import Floats
 
 Purpose = Literal["first", "twin", "relearn", "learn", "verify", "audit", "calibrate"]
 
@@ -20,7 +20,7 @@ class Job:
     """The job's line in its round's ledger."""
     worker: int
     sub_dataset: int
-    rows: Ints
+    """Names the rows: every worker has the partition."""
     start: Floats
     seed: int
     purpose: Purpose

@@ -1,6 +1,6 @@
 """A round as a defense sees it: what it may know, what it may ask for, and the verdict that it gives."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -48,15 +48,16 @@ class Round:
     memory: dict[str, Any]
     """Kept between rounds. Holds numbers, text, lists and arrays only."""
     run_seed: int
-    _parts: Sequence[Ints]
-    _reference: Ints
+    sizes: Ints
+    """Each sub-dataset's rows."""
+    _reference_size: int
     _train: Train
     ledger: list[Entry] = field(default_factory=list)
 
     @property
     def count(self) -> int:
         """T: the number of workers, and of sub-datasets."""
-        return len(self._parts)
+        return len(self.sizes)
 
     def seed(self, purpose: str, *ids: int) -> int:
         return derive(self.run_seed, purpose, self.number, *ids)
@@ -72,9 +73,9 @@ class Round:
         """Run these trainings side by side. Each is entered in the ledger."""
         jobs = []
         for worker, sub_dataset, seed, purpose in requests:
-            rows = self._reference if sub_dataset == REFERENCE else self._parts[sub_dataset]
-            jobs.append(Job(len(self.ledger), int(worker), int(sub_dataset), rows, self.start, seed, purpose))
-            self.ledger.append(Entry(int(worker), int(sub_dataset), len(rows), purpose))
+            rows = self._reference_size if sub_dataset == REFERENCE else int(self.sizes[sub_dataset])
+            jobs.append(Job(len(self.ledger), int(worker), int(sub_dataset), self.start, seed, purpose))
+            self.ledger.append(Entry(int(worker), int(sub_dataset), rows, purpose))
         return self._train(jobs) if jobs else []
 
     def train_reference(self, times: int) -> Floats:

@@ -12,7 +12,7 @@ from twinloop.results.record import Outcome
 
 
 def score(simulation: Simulation, rounds: Sequence[Played]) -> Outcome:
-    counts = [_count(played, len(simulation.server.parts)) for played in rounds]
+    counts = [_count(played, len(simulation.server.sizes)) for played in rounds]
     total = {name: sum(count[name] for count in counts) for name in counts[0]}
     names = dict.fromkeys(name for played in rounds for name in played.minutes.metrics)
     row = {

@@ -39,14 +39,14 @@ class Minutes:
 class Server:
     defense: Defense
     aggregator: Aggregator
-    parts: Sequence[Ints]
+    sizes: Ints
     """Each sub-dataset's rows."""
-    reference: Ints
+    reference_size: int
     seed: int
 
     def play(self, state: State, train: Train) -> tuple[State, Minutes]:
         round_ = Round(
-            state.round, state.weights, deepcopy(state.defense), self.seed, self.parts, self.reference, train
+            state.round, state.weights, deepcopy(state.defense), self.seed, self.sizes, self.reference_size, train
         )
         weights = state.weights
         # Poisoned results can overflow.
@@ -55,7 +55,7 @@ class Server:
             accepted = dict(sorted(verdict.accepted.items()))
             if accepted:
                 updates = np.stack([_mean(copies) for copies in accepted.values()])
-                sizes = np.array([len(self.parts[sub_dataset]) for sub_dataset in accepted])
+                sizes = self.sizes[list(accepted)]
                 weights = (weights + self.aggregator.aggregate(updates, sizes)).astype(weights.dtype)
             else:
                 verdict.warnings.append("No result was accepted in some round, so the model stayed as it was.")

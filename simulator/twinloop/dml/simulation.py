@@ -1,16 +1,22 @@
 """The part of a run that happens in the server actor: playing rounds, and noting what really happened in them."""
 
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
+from twinloop.arrays import Floats, Ints
 from twinloop.backend import Pool, Shared
 from twinloop.data.rows import Rows
 from twinloop.dml.attacker import Attacker, Conspiracy
 from twinloop.dml.field import Field
 from twinloop.dml.server import Minutes, Server, State
 from twinloop.dml.worker import Worker
+from twinloop.models import Model
 
+PIECE_ROWS = 1024
+"""Test rows are scored in fixed pieces, so that no bit depends on how many actors share them."""
 STRETCH_SECONDS = 1.0
 """How long the server plays before it hands the state back to the driver. No result depends on it."""
 
@@ -36,12 +42,25 @@ class Simulation:
 def advance(pool: Pool, simulation: Simulation, state: State) -> tuple[State, list[Played]]:
     """Play one round or more. The state goes in and comes out, so the server actor keeps nothing."""
     deadline = time.monotonic() + STRETCH_SECONDS
-    worker, test = simulation.worker, simulation.test.get()
-    rounds: list[tuple[Minutes, set[int], Future[float]]] = []
-    # Scoring one round overlaps with training the next.
-    with ThreadPoolExecutor(1) as scorer:
-        while not rounds or (state.round < worker.training.rounds and time.monotonic() < deadline):
-            field = Field(pool, worker, Conspiracy(simulation.attacker, simulation.compromised, simulation.server.seed))
-            state, minutes = simulation.server.play(state, field.train)
-            rounds.append((minutes, field.poisoned, scorer.submit(worker.model.accuracy, state.weights, test)))
-    return state, [Played(minutes, poisoned, accuracy.result()) for minutes, poisoned, accuracy in rounds]
+    worker = simulation.worker
+    rounds: list[tuple[Minutes, set[int], Callable[[], float]]] = []
+    while not rounds or (state.round < worker.training.rounds and time.monotonic() < deadline):
+        field = Field(pool, worker, Conspiracy(simulation.attacker, simulation.compromised, simulation.server.seed))
+        state, minutes = simulation.server.play(state, field.train)
+        rounds.append((minutes, field.poisoned, _start_scoring(pool, worker.model, state.weights, simulation.test)))
+    return state, [Played(minutes, poisoned, accuracy()) for minutes, poisoned, accuracy in rounds]
+
+
+def _start_scoring(pool: Pool, model: Model, weights: Floats, rows: Shared[Rows]) -> Callable[[], float]:
+    """The worker actors score while the server prepares the next round. Returns a function that gives the accuracy."""
+    total = len(rows.get())
+    firsts = np.arange(0, total, PIECE_ROWS)
+    if len(firsts) == 1:
+        return lambda: _correct(model, weights, rows, firsts) / total
+    shares = np.array_split(firsts, min(pool.size, len(firsts)))
+    wait = pool.scatter(_correct, [(actor, (model, weights, rows, share)) for actor, share in enumerate(shares)])
+    return lambda: sum(wait()) / total
+
+
+def _correct(model: Model, weights: Floats, rows: Shared[Rows], firsts: Ints) -> int:
+    return sum(model.correct(weights, rows.get().take(slice(first, first + PIECE_ROWS))) for first in firsts)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twinloop.arrays import Floats
+from twinloop.arrays import Floats, Ints
 from twinloop.attacks import Attack
 from twinloop.backend import Shared
 from twinloop.data.rows import Rows
@@ -32,13 +32,15 @@ class Trained:
 @dataclass(frozen=True)
 class Worker:
     rows: Shared[Rows]
+    parts: Shared[dict[int, Ints]]
+    """The positions in `rows` of each sub-dataset, and of the reference sample."""
     model: Model
     training: Training
 
     def train(self, orders: Sequence[tuple[Job, Poison | None]]) -> list[Trained]:
         lessons, changed = [], []
         for job, poison in orders:
-            rows = clean = self.rows.get().take(job.rows)
+            rows = clean = self.rows.get().take(self.parts.get()[job.sub_dataset])
             if poison:
                 rows = poison.attack.poison_data(clean, np.random.default_rng(poison.data_seed))
             lessons.append(Lesson(rows, job.start, poison.training_seed if poison else job.seed))

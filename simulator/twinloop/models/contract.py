@@ -53,8 +53,8 @@ class Model(Component):
     def scores(self, weights: Floats, rows: Rows) -> Floats:
         """(rows, classes). The highest score is the prediction."""
 
-    def accuracy(self, weights: Floats, rows: Rows) -> float:
-        """A row whose scores are not finite has no prediction, and counts as wrong."""
+    def correct(self, weights: Floats, rows: Rows) -> int:
+        """How many rows are predicted right. A row whose scores are not finite has no prediction."""
         with np.errstate(all="ignore"):
             scores = self.scores(weights, rows)
-        return float(np.mean((scores.argmax(axis=1) == rows.y) & np.isfinite(scores).all(axis=1)))
+        return int(np.sum((scores.argmax(axis=1) == rows.y) & np.isfinite(scores).all(axis=1)))

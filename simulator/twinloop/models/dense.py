@@ -44,7 +44,9 @@ class Dense(Model):
     def scores(self, weights: Floats, rows: Rows) -> Floats:
         layers = sgd.layers(weights[None], self._widths(rows))
         chunks = (rows.index[first : first + SCORING_ROWS] for first in range(0, len(rows), SCORING_ROWS))
-        return np.vstack([sgd.forward(layers, sgd.gather(rows, chunk[None]), rows.scale)[-1][0].T for chunk in chunks])
+        space = np.empty(SCORING_ROWS * rows.source.shape[1], np.float32)
+        batches = (sgd.gather(rows, chunk[None], space) for chunk in chunks)
+        return np.vstack([sgd.forward(layers, x, rows.scale)[-1][0].T for x in batches])
 
 
 class Logistic(Dense):

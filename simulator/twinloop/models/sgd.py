@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, pairwise
 
 import numpy as np
+from scipy.linalg.blas import sgemm
 
 from twinloop.arrays import Floats, Ints
 from twinloop.data.rows import Rows
@@ -18,8 +19,12 @@ from twinloop.models.contract import Lesson, Training
 Layer = tuple[Floats, Floats]
 LossGradient = Callable[[Floats, Floats], Floats]
 
-STACK_BYTES = 1_500_000
-"""What one stack's weights and batches may take. Beyond it, cache misses cost more than the calls saved."""
+STACK_BYTES = 8_000_000
+"""What one stack's weights and batches may take. Beyond it, there are few calls left to save."""
+
+
+IN_PLACE_SIZE = 20_000
+"""A matrix of this many weights is updated inside the BLAS call, which saves a pass over it but cannot be stacked."""
 
 
 def layers(weights: Floats, widths: Sequence[int]) -> list[Layer]:
@@ -32,9 +37,18 @@ def layers(weights: Floats, widths: Sequence[int]) -> list[Layer]:
     return views
 
 
-def gather(rows: Rows, index: Ints) -> Floats:
-    """(stack, features, rows), not yet scaled, for a (stack, rows) index into the source."""
-    return rows.source.take(index, axis=0).astype(np.float32, copy=False).mT
+def gather(rows: Rows, index: Ints, space: Floats) -> Floats:
+    """(stack, features, rows), not yet scaled, for a (stack, rows) index into the source.
+
+    It is written into the flat array `space`: a new array of this size would cost page faults at every step.
+    """
+    x = space[: index.size * rows.source.shape[1]].reshape(*index.shape, -1)
+    if rows.source.dtype == x.dtype:
+        # Under its default mode, `take` works on a copy of `out`.
+        rows.source.take(index, axis=0, out=x, mode="clip")
+    else:
+        x[:] = rows.source.take(index, axis=0)
+    return x.mT
 
 
 def forward(network: Sequence[Layer], x: Floats, scale: float) -> list[Floats]:
@@ -69,6 +83,7 @@ def _train_stack(lessons: list[Lesson], widths: Sequence[int], loss: LossGradien
     rows = lessons[0].rows
     weights = np.stack([lesson.start for lesson in lessons])
     network = layers(weights, widths)
+    space = np.empty(len(lessons) * min(training.batch_size, len(rows)) * widths[0], np.float32)
     one_hot = np.arange(widths[-1])[:, None]
     for orders in zip(*(training.passes(len(lesson.rows), lesson.seed) for lesson in lessons), strict=True):
         index, labels = np.zeros((2, len(lessons), len(orders[0])), np.intp)
@@ -76,7 +91,7 @@ def _train_stack(lessons: list[Lesson], widths: Sequence[int], loss: LossGradien
             index[slot, : len(order)], labels[slot, : len(order)] = lesson.rows.index[order], lesson.rows.y[order]
         for slots, batch in _batches([len(order) for order in orders], training.batch_size):
             active = [(matrix[slots], bias[slots]) for matrix, bias in network]
-            *inputs, scores = forward(active, gather(rows, index[slots, batch]), rows.scale)
+            *inputs, scores = forward(active, gather(rows, index[slots, batch], space), rows.scale)
             delta = loss(scores, (labels[slots, None, batch] == one_hot).astype(np.float32))
             delta *= training.learning_rate / delta.shape[2]
             _descend(active, inputs, delta, rows.scale)
@@ -95,7 +110,13 @@ def _descend(network: Sequence[Layer], inputs: Sequence[Floats], delta: Floats, 
             delta *= inputs[depth] > 0
         elif scale != 1:
             step *= scale
-        matrix -= step @ inputs[depth].mT
+        if matrix[0].size < IN_PLACE_SIZE:
+            matrix -= step @ inputs[depth].mT
+            continue
+        for weights, left, right in zip(matrix, inputs[depth], step, strict=True):
+            # The transposes are Fortran-ordered views, which BLAS takes without a copy.
+            flipped = not left.flags.f_contiguous
+            sgemm(-1.0, left.T if flipped else left, right.T, 1.0, weights.T, trans_a=flipped, overwrite_c=True)
 
 
 def _batches(sizes: list[int], batch_size: int) -> Iterator[tuple[slice, slice]]:

@@ -126,7 +126,8 @@ def draw_curves(
     names = [label(point) for point, _ in groups(table, layout.lines)]
     handles: dict[str, Any] = {}
     dotted: dict[str, Any] = {}
-    drawn, first = [], {}
+    first: dict[str, Axes] = {}
+    drawn = []
     for position, (title, rows, metric) in enumerate(cells):
         axes = figure.add_subplot(height, columns, position + 1, sharey=first.get(metric))
         first.setdefault(metric, axes)

@@ -53,7 +53,7 @@ def to_csv(table: pd.DataFrame) -> str:
         return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
     safe = table.apply(lambda column: column if column.dtype.kind in "biuf" else column.astype(object).map(defuse))
-    return safe.rename(columns=defuse).to_csv(index=False, lineterminator="\n")
+    return str(safe.rename(columns=defuse).to_csv(index=False, lineterminator="\n"))
 
 
 def to_latex(table: pd.DataFrame, text_columns: int) -> str:

@@ -43,7 +43,8 @@ def blocks(results: Results) -> list[Block]:
     picks = np.unique(np.linspace(0, len(chosen) - 1, MOST_PICTURES).round().astype(int))
     runs = [list(chosen.values())[pick] for pick in picks]
     text = (
-        "One run as an example: the first pass of its first round. Each dot is a worker, and each arc a sub-dataset between its two holders. "
+        "One run as an example: the first pass of its first round. Each dot is a worker, and each arc a "
+        "sub-dataset between its two holders. "
         "Where both holders are compromised, they return the same result and raise no alarm."
     )
     return [Block("loops", "The loops", text, partial(_draw, runs=runs))]
