@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from importlib import import_module
+from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
@@ -21,8 +22,13 @@ if TYPE_CHECKING:
     from twinloop.results.tables import Results
 
 KINDS = {
-    "dml": "twinloop.dml.config:DmlConfig",
+    "dml": "twinloop.dml.config",
+    **{
+        path.parent.name.replace("_", "-"): f"twinloop.methods.{path.parent.name}.config"
+        for path in sorted(Path(__file__).parent.glob("methods/*/config.py"))
+    },
 }
+"""Each kind's module, which is imported only when it is used. It holds the kind's RunConfig as `Config`."""
 
 T = TypeVar("T")
 
@@ -65,7 +71,7 @@ class Context:
 
 
 class RunConfig(Section):
-    """The settings of one run. Subclass it, and add a line to `KINDS`, to make a kind."""
+    """The settings of one run. A subclass named `Config` in `methods/<kind>/config.py` makes a kind."""
 
     headline: ClassVar[tuple[str, ...]]
     """The columns of the short result table."""
@@ -98,6 +104,5 @@ class RunConfig(Section):
 
 
 def config_of(kind: str) -> type[RunConfig]:
-    module, name = KINDS[kind].split(":")
-    config: type[RunConfig] = getattr(import_module(module), name)
+    config: type[RunConfig] = import_module(KINDS[kind]).Config
     return config

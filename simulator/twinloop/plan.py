@@ -20,7 +20,7 @@ from twinloop.scenario import document
 from twinloop.scenario.document import Setting, plain
 from twinloop.scenario.sweep import MOST_RUNS, Sweep
 
-PACKAGES = ("twinloop", "numpy", "scipy", "pandas", "scikit-learn", "networkx", "ray")
+PACKAGES = ("twinloop", "numpy", "scipy", "pandas", "scikit-learn", "networkx", "torch", "xgboost", "pulp", "ray")
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,21 @@ def make_plan(scenario: str | Path | Mapping[str, Any], overrides: Sequence[Sett
 def run_id(config: RunConfig, dataset: Dataset) -> str:
     """A hash of all that decides a result. The data counts by its content, so a moved folder still resumes."""
     point = config.model_dump(mode="json", exclude={"data": {"path", "test"}})
-    return sha256(json.dumps([point, dataset.digest, _code_digest(), versions()]).encode()).hexdigest()[:20]
+    files = [_file_digest(path, path.stat().st_mtime_ns) for path in _paths(config.model_dump(exclude={"data"}))]
+    return sha256(json.dumps([point, dataset.digest, files, _code_digest(), versions()]).encode()).hexdigest()[:20]
+
+
+def _paths(settings: Any) -> list[Path]:
+    """Every file that the settings name, such as the rows to `apply` a method to. A folder stands for its files."""
+    if isinstance(settings, Path):
+        return [path for path in [settings, *sorted(settings.rglob("*"))] if path.is_file()]
+    parts = settings.values() if isinstance(settings, dict) else settings if isinstance(settings, list | tuple) else ()
+    return [path for part in parts for path in _paths(part)]
+
+
+@cache
+def _file_digest(path: Path, modified: int) -> str:
+    return sha256(path.read_bytes()).hexdigest()
 
 
 @cache

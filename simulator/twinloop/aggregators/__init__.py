@@ -6,4 +6,4 @@ from twinloop.scenario.schema import Family
 
 __all__ = ["AGGREGATORS", "Aggregator"]
 
-AGGREGATORS = Family[Aggregator]("aggregator", Mean, default=Mean)
+AGGREGATORS = Family[Aggregator](Aggregator, Mean, default=Mean)

@@ -6,4 +6,4 @@ from twinloop.scenario.schema import Family
 
 __all__ = ["ATTACKS", "Attack"]
 
-ATTACKS = Family[Attack]("attack", LabelFlip, default=LabelFlip)
+ATTACKS = Family[Attack](Attack, LabelFlip, default=LabelFlip)

@@ -23,4 +23,4 @@ class Iid(Partition):
         return np.array_split(rng.permutation(len(y)), count)
 
 
-PARTITIONS = Family[Partition]("partition", Iid, default=Iid)
+PARTITIONS = Family[Partition](Partition, Iid, default=Iid)

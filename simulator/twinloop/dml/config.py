@@ -29,7 +29,7 @@ class Workers(Section):
     """How the training rows are divided."""
 
 
-class DmlConfig(RunConfig):
+class Config(RunConfig):
     """Distributed training under attack."""
 
     headline = ("accuracy", "flagged", "false_alarms", "poisoned_accepted")

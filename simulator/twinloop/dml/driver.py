@@ -25,7 +25,7 @@ from twinloop.results.record import Outcome
 from twinloop.streams import derive, stream
 
 if TYPE_CHECKING:
-    from twinloop.dml.config import DmlConfig
+    from twinloop.dml.config import Config
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Prepared:
     test: Shared[Rows]
 
 
-def run(config: "DmlConfig", context: Context) -> Outcome:
+def run(config: "Config", context: Context) -> Outcome:
     outcome = _simulate(config, context, context.progress)
     if config.clean_reference:
         clean = config.model_copy(update={"attacker": Attacker(), "defense": Undefended(), "aggregator": Mean()})
@@ -48,7 +48,7 @@ def run(config: "DmlConfig", context: Context) -> Outcome:
     return outcome
 
 
-def _simulate(config: "DmlConfig", context: Context, progress: Callable[[float], None]) -> Outcome:
+def _simulate(config: "Config", context: Context, progress: Callable[[float], None]) -> Outcome:
     # With the set's own test rows, every seed has the same split.
     key = (config.data, None if context.dataset.test_rows else config.seed)
     data = context.prepared(key, lambda: _prepare(config, context))
@@ -83,7 +83,7 @@ def _simulate(config: "DmlConfig", context: Context, progress: Callable[[float],
     return outcome
 
 
-def _prepare(config: "DmlConfig", context: Context) -> Prepared:
+def _prepare(config: "Config", context: Context) -> Prepared:
     train, test = train_test(context.dataset, config.data.test_share, config.seed)
     rows = encode(context.dataset, train)
     return Prepared(*(context.backend.share(rows.take(part).detached()) for part in (train, test)))

@@ -6,4 +6,4 @@ from twinloop.scenario.schema import Family
 
 __all__ = ["MODELS", "Lesson", "Model", "Training"]
 
-MODELS = Family[Model]("model", Logistic, Svm, Mlp, default=Logistic)
+MODELS = Family[Model](Model, Logistic, Svm, Mlp, default=Logistic)

@@ -9,13 +9,17 @@ from pydantic_core import ErrorDetails
 
 from twinloop.errors import InputError
 from twinloop.scenario.document import Key, Setting
-from twinloop.scenario.schema import Section
+from twinloop.scenario.schema import Section, is_object
 
 S = TypeVar("S", bound=Section)
 
 
 def under(key: Key, prefix: Key) -> bool:
     return key[: len(prefix)] == prefix
+
+
+def _is_name(value: Any) -> bool:
+    return isinstance(value, str) or is_object(value)
 
 
 def nest(settings: Sequence[Setting]) -> dict[str, Any]:
@@ -25,13 +29,13 @@ def nest(settings: Sequence[Setting]) -> dict[str, Any]:
         branch = tree
         for part in setting.key[:-1]:
             if not isinstance(held := branch.get(part), dict):
-                branch[part] = {"name": held} if isinstance(held, str) else {}
+                branch[part] = {"name": held} if _is_name(held) else {}
             branch = branch[part]
         last = setting.key[-1]
-        if isinstance(branch.get(last), dict) and isinstance(setting.value, str):
+        if isinstance(branch.get(last), dict) and _is_name(setting.value):
             branch[last]["name"] = setting.value
         else:
-            branch[last] = {} if setting.value == {} else setting.value
+            branch[last] = {} if isinstance(setting.value, dict) else setting.value
     return tree
 
 
@@ -40,7 +44,7 @@ class Resolver:
 
     def __init__(self, source: Setting, folder: Path) -> None:
         self._source = source
-        self._folder = folder
+        self._context = {"folder": folder}
         self._used: set[Key] = set()
         self._unknown: dict[Key, InputError] = {}
 
@@ -50,7 +54,7 @@ class Resolver:
         skipped: list[InputError] = []
         while True:
             try:
-                point = schema.model_validate(nest(settings), context={"folder": self._folder})
+                point = schema.model_validate(nest(settings), context=self._context)
             except ValidationError as invalid:
                 problems = invalid.errors()
             else:
@@ -93,7 +97,8 @@ class Resolver:
 
     def _explain(self, problem: ErrorDetails, key: Key, settings: Sequence[Setting]) -> InputError:
         # Pydantic's location can go on into list positions and the members of a union.
-        culprit = next((s for s in reversed(settings) if key and (under(s.key, key) or under(key, s.key))), None)
+        related = [s for s in reversed(settings) if key and (under(s.key, key) or under(key, s.key))]
+        culprit = min(related, key=lambda setting: not under(setting.key, key), default=None)
         text = problem["msg"].removeprefix("Value error, ").rstrip(".") if problem["type"] != "missing" else "Required"
         if problem["type"] == "model_type":
             text = "Give a mapping of keys to values"

@@ -1,8 +1,9 @@
 """The building blocks of every kind's settings."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, SupportsIndex, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
@@ -16,7 +17,10 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
-from twinloop.errors import suggest
+from twinloop.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from twinloop.scenario.code import Code
 
 DEFAULTS: Any = {}
 """The default of a key that holds a section or a component: the same as leaving all of its keys out."""
@@ -58,13 +62,22 @@ class Section(BaseModel):
             return given
         for key, value in given.items():
             if key not in cls.model_fields:
+                if cls.model_config.get("extra") == "allow":
+                    continue
                 raise unknown_key(key, suggest(key, cls.model_fields))
             # Pydantic would read `count: true` as 1.
-            if isinstance(value, bool) and cls.model_fields[key].annotation in (int, float, int | None, float | None):
+            if isinstance(value, bool) and _takes_numbers_only(cls.model_fields[key].annotation):
                 raise PydanticCustomError("at_key", "Give a number.", {"key": key})
         if len(both := [key for key in cls.alternatives if given.get(key) is not None]) > 1:
             raise PydanticCustomError("alternatives", f"Give only one of {' and '.join(both)}.", {"keys": both})
         return given
+
+
+def _takes_numbers_only(annotation: Any) -> bool:
+    def leaves(node: Any) -> list[Any]:
+        return [leaf for child in get_args(node) for leaf in leaves(child)] or [node]
+
+    return (int in (found := leaves(annotation)) or float in found) and bool not in found
 
 
 def unknown_key(key: object, advice: str, *, has_meaning: bool = False) -> PydanticCustomError:
@@ -78,35 +91,102 @@ class Component(Section):
     """A method that a scenario picks by name: its typed parameters and its math together."""
 
     name: ClassVar[str]
+    _code: "Code | None" = None
+
+    @property
+    def code(self) -> "Code":
+        """The user's class that this is an instance of, or the user's object that it adapts."""
+        assert self._code
+        return self._code
+
+    @property
+    def label(self) -> str:
+        return self._code.label if self._code else self.name
 
     @model_serializer(mode="wrap")
     def _with_name(self, dump: Any) -> dict[str, Any]:
-        return {"name": self.name, **dump(self)}
+        return {"name": self.label, **dump(self), **({"code": self._code.digest} if self._code else {})}
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """A user's class is pickled once, in its Code, and not again with every call."""
+        if self._code and type(self).__module__.partition(".")[0] != "twinloop":
+            return _instance_of, (self._code,), self.__getstate__()
+        return super().__reduce_ex__(protocol)
+
+
+def _instance_of(code: "Code") -> object:
+    return object.__new__(code.target)
 
 
 C = TypeVar("C", bound=Component)
 
 
 class Family(Generic[C]):
-    """The components that can fill one key of a scenario. Use as `Annotated[Contract, family.validator]`."""
+    """The components that can fill one key of a scenario. Use as `Annotated[Contract, family.validator]`.
 
-    def __init__(self, role: str, *members: type[C], default: type[C]) -> None:
-        self.role = role
+    The user may also give a subclass of `contract`. For any other object of theirs, `adapt` picks the component that
+    wraps it. With `extra="allow"` in its `model_config`, that component takes the object's parameters as extras.
+    """
+
+    def __init__(
+        self, contract: Any, *members: type[C], default: type[C], adapt: Callable[[Any], type[C]] | None = None
+    ) -> None:
+        self.role = contract.__name__.lower()
         self.members = {member.name: member for member in members}
         self.default = default
         self.validator = BeforeValidator(self._build)
+        self._contract = contract
+        self._adapt = adapt
 
     def _build(self, given: Any, info: ValidationInfo) -> Any:
-        if isinstance(given, Component):
-            return given
         parameters = dict(given) if isinstance(given, Mapping) else {"name": given}
         name = parameters.pop("name", self.default.name)
-        if not isinstance(name, str) or name not in self.members:
-            advice = suggest(name, self.members)
-            raise PydanticCustomError("at_key", "{text}", {"key": "name", "text": f"Unknown {self.role}. {advice}"})
-        member = self.members[name]
-        for key in parameters:
+        if isinstance(name, self._contract):
+            if name._code and not parameters:
+                return name
+            name, parameters = type(name), {**{key: getattr(name, key) for key in name.model_fields_set}, **parameters}
+        name = next((key for key, member in self.members.items() if member is name), name)
+        try:
+            if is_object(name) or (isinstance(name, str) and ":" in name):
+                return self._build_own(name, parameters, info.context or {})
+            if not isinstance(name, str) or name not in self.members:
+                raise InputError(f"Unknown {self.role}. {suggest(name, self.members)}")
+        except InputError as error:
+            raise PydanticCustomError("at_key", "{text}", {"key": "name", "text": str(error)}) from None
+        return self._validated(self.members[name], name, parameters, info.context)
+
+    def _build_own(self, given: Any, parameters: dict[str, Any], context: dict[str, Any]) -> C:
+        from twinloop.scenario.code import load_code
+
+        loaded, key = context.setdefault("code", {}), given if isinstance(given, str) else id(given)
+        if key not in loaded:
+            loaded[key] = load_code(given, context.get("folder", Path()))
+        target = (code := loaded[key]).target
+        if isinstance(target, type) and issubclass(target, self._contract):
+            if missing := sorted(getattr(target, "__abstractmethods__", ())):
+                raise InputError(f"Give the class a method named {' and one named '.join(missing)}")
+            member = target
+        elif self._adapt:
+            member = self._adapt(target)
+        else:
+            raise InputError(f"Make it a subclass of twinloop.{self._contract.__name__}")
+        component = self._validated(member, code.label, parameters, context)
+        component._code = code
+        return component
+
+    def _validated(self, member: type[C], name: str, parameters: dict[str, Any], context: Any) -> C:
+        for key in parameters if member.model_config.get("extra") != "allow" else ():
             owners = [other.name for other in self.members.values() if key in other.model_fields]
+            owners += [code.label for code in (context or {}).get("code", {}).values() if _takes(code.target, key)]
             if owners and key not in member.model_fields:
                 raise unknown_key(key, f"It applies to {' and '.join(owners)}, not to {name}.", has_meaning=True)
-        return member.model_validate(parameters, context=info.context)
+        return member.model_validate(parameters, context=context)
+
+
+def _takes(target: Any, key: str) -> bool:
+    return isinstance(target, type) and key in getattr(target, "model_fields", ())
+
+
+def is_object(value: Any) -> bool:
+    """Whether the value is something that Python can pass and YAML cannot."""
+    return not isinstance(value, Mapping | list | tuple | str | int | float | date | None)

@@ -7,4 +7,4 @@ from twinloop.scenario.schema import Family
 
 __all__ = ["DEFENSES", "Defense"]
 
-DEFENSES = Family[Defense]("defense", Undefended, CrossLearning, default=CrossLearning)
+DEFENSES = Family[Defense](Defense, Undefended, CrossLearning, default=CrossLearning)

@@ -1,0 +1,1 @@
+"""The five kinds that run as tasks, and what they share."""

@@ -1,0 +1,92 @@
+"""A hash of what a user's object does: its code, and every local function, class and value that the code names.
+
+A pickle will not serve, since it gives each class a random id, and a source file will not, since a notebook has none.
+"""
+
+import dis
+import io
+import sys
+import sysconfig
+from collections.abc import Iterator
+from hashlib import sha256
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+
+from twinloop.errors import InputError
+
+_BOOKKEEPING = ("__pydantic", "_abc_", "__abstract", "__dict__", "__weakref__", "__signature__", "__slotnames__")
+
+
+def is_local(module_name: str) -> bool:
+    """Whether the module is the user's own, as opposed to one that is installed on every node."""
+    if module_name.partition(".")[0] in ("twinloop", *sys.stdlib_module_names):
+        return False
+    if module_name == "__main__" or (module := sys.modules.get(module_name)) is None:
+        return True
+    path = Path(getattr(module, "__file__", None) or next(iter(getattr(module, "__path__", ())), sys.prefix))
+    installed = {"site-packages", "dist-packages"} & set(path.parts) or path.is_relative_to(
+        sysconfig.get_path("stdlib")
+    )
+    return path.is_absolute() and not installed and path != Path(sys.prefix)
+
+
+def fingerprint(target: object) -> tuple[str, set[str]]:
+    """The hash, and the names of the local modules that `target` draws on."""
+    walker = _Walker(buffer := io.BytesIO())
+    walker.dump(target)
+    return sha256(buffer.getvalue()).hexdigest()[:20], walker.modules
+
+
+class _Walker(cloudpickle.Pickler):  # type: ignore[misc]
+    """Writes a pickle that is only ever hashed. Parts go in as state, so that cycles end at the pickle's memo."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.modules: set[str] = set()
+
+    def persistent_id(self, item: Any) -> Any:
+        """Neither a set's order nor whether two equal strings are one object may count."""
+        if isinstance(item, set | frozenset):
+            return sorted(item, key=repr)
+        return int.from_bytes(f"'{item}".encode(errors="replace")) if type(item) is str else None
+
+    def reducer_override(self, item: Any) -> Any:
+        if isinstance(item, CodeType):
+            return list, (), (item.co_code, item.co_consts, item.co_names, item.co_varnames, item.co_exceptiontable)
+        if not isinstance(item, FunctionType | type | ModuleType) or item in (list, type):
+            return super().reducer_override(item)
+        home = item.__name__ if isinstance(item, ModuleType) else item.__module__ or "__main__"
+        if not is_local(home):
+            version = str(getattr(sys.modules.get(home.partition(".")[0]), "__version__", ""))
+            return list, (), (home, getattr(item, "__qualname__", ""), version, _cells(item))
+        self.modules.add(home)
+        if isinstance(item, FunctionType):
+            named = [(name, item.__globals__[name]) for name in _globals(item.__code__) if name in item.__globals__]
+            return list, (), (item.__code__, item.__defaults__, item.__kwdefaults__, _cells(item), named)
+        hidden = _BOOKKEEPING if isinstance(item, type) else "__"
+        members = [(name, value) for name, value in vars(item).items() if not name.startswith(hidden)]
+        return list, (), (item.__name__, getattr(item, "__bases__", ()), members)
+
+
+def _cells(item: Any) -> list[Any]:
+    return (
+        [cell.cell_contents for cell in getattr(item, "__closure__", None) or ()] if type(item) is FunctionType else []
+    )
+
+
+def _globals(code: CodeType) -> Iterator[str]:
+    for instruction in dis.get_instructions(code):
+        if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            yield instruction.argval
+        elif isinstance(instruction.argval, CodeType):
+            yield from _globals(instruction.argval)
+        elif instruction.opname == "IMPORT_NAME":
+            beside = Path(code.co_filename).parent / instruction.argval.partition(".")[0]
+            if Path(f"{beside}.py").is_file() or (beside / "__init__.py").is_file():
+                raise InputError(
+                    f"{code.co_name} imports the local module {instruction.argval!r} when it is called, and then the "
+                    "module cannot be sent to the workers. Move the import to the top of the file"
+                )

@@ -1,0 +1,101 @@
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import twinloop
+from twinloop.aggregators import Aggregator
+from twinloop.plan import make_plan
+
+AGGREGATOR = """
+from twinloop.aggregators import Aggregator
+import shrinking
+
+class Shrunk(Aggregator):
+    factor: float = 1.0
+
+    def aggregate(self, updates, sizes):
+        return shrinking.shrink(updates.mean(axis=0), self.factor)
+
+def unused():
+    return 1
+"""
+SCENARIO = {"kind": "dml", "data": "digits", "defense": "none", "aggregator": "mine.py:Shrunk"}
+
+
+@pytest.fixture(autouse=True)
+def files(scratch):
+    Path("mine.py").write_text(AGGREGATOR)
+    Path("shrinking.py").write_text("def shrink(vector, factor):\n    return vector * factor\n")
+
+
+def edit(name, old, new):
+    Path(name).write_text(Path(name).read_text().replace(old, new))
+
+
+def run_id(**keys):
+    return make_plan({**SCENARIO, **keys}).runs[0].id
+
+
+def test_a_users_parameters_can_be_swept_beside_a_built_in_rule(simulate):
+    sweep = {"aggregator": ["mean", "mine.py:Shrunk"], "aggregator.factor": [1, -1]}
+    runs = simulate(defense="none", sweep=sweep).runs
+    assert list(runs.aggregator) == ["mean", "mine.py:Shrunk", "mine.py:Shrunk"]
+    assert list(runs.accuracy > 0.7) == [True, True, False]
+
+
+def test_the_id_follows_the_code_that_the_run_uses():
+    first = run_id()
+    edit("mine.py", "return 1", "return 2")
+    assert run_id() == first
+    edit("shrinking.py", "*", "/")
+    assert run_id() != first
+
+
+def test_the_id_is_the_same_in_another_process_and_the_code_travels_without_its_files():
+    program = f"from twinloop.plan import make_plan; print(make_plan({SCENARIO}).runs[0].id)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == run_id()
+    sent = pickle.dumps(make_plan(SCENARIO).runs[0].config.aggregator)
+    Path("mine.py").unlink()
+    Path("shrinking.py").unlink()
+    program = "import sys, pickle, numpy; print(pickle.load(sys.stdin.buffer).aggregate(numpy.eye(2), None))"
+    assert subprocess.check_output([sys.executable, "-c", program], input=sent).strip() == b"[0.5 0.5]"
+
+
+def test_objects_can_be_passed_and_what_they_close_over_counts(simulate):
+    def make(sign):
+        class Signed(Aggregator):
+            factor: float = 1.0
+
+            def aggregate(self, updates, sizes):
+                return updates.mean(axis=0) * self.factor * sign
+
+        return Signed
+
+    assert run_id(aggregator=make(1)) == run_id(aggregator=make(1)) != run_id(aggregator=make(-1))
+    runs = simulate(defense="none", aggregator=make(-1)(), sweep={"aggregator.factor": [-1, 1]}).runs
+    assert list(runs.accuracy > 0.7) == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("import shrinking", "1 / 0", r'mine.py", line 3(.|\n)*ZeroDivisionError'),
+        ("class Shrunk", "class Shrunken", "Did you mean 'Shrunken'"),
+        ("(Aggregator)", "", "subclass of twinloop.Aggregator"),
+        ("def aggregate", "def combine", "a method named aggregate"),
+        ("return shrinking", "import shrinking; return shrinking", "Move the import to the top"),
+    ],
+)
+def test_faults_in_the_file_are_named(old, new, message):
+    edit("mine.py", old, new)
+    with pytest.raises(twinloop.InputError, match=message):
+        run_id()
+
+
+def test_an_error_at_run_time_shows_the_users_traceback(simulate):
+    edit("shrinking.py", "vector * factor", "vector.nothing")
+    with pytest.raises(twinloop.RunError, match=r'shrinking.py", line 2, in shrink'):
+        simulate(**SCENARIO)
