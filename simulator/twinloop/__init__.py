@@ -1,21 +1,42 @@
 """Simulate attacks on machine learning, and the defenses against them."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from twinloop.errors import InputError, RunError
+from twinloop.lazy import exports
 
 if TYPE_CHECKING:
+    from twinloop.aggregators import Aggregator
+    from twinloop.attacks import Attack
+    from twinloop.dml.defenses import Defense
+    from twinloop.dml.round import Request, Verdict
+    from twinloop.models import Model
     from twinloop.results.tables import Results, load
     from twinloop.runner import run
 
-__all__ = ["InputError", "Results", "RunError", "load", "run"]
+__all__ = [
+    "Aggregator",
+    "Attack",
+    "Defense",
+    "InputError",
+    "Model",
+    "Request",
+    "Results",
+    "RunError",
+    "Verdict",
+    "load",
+    "run",
+]
 
-# Loaded on first use, so that actors and `--help` import no more than they need.
-_HOMES = {"run": "twinloop.runner", "load": "twinloop.results.tables", "Results": "twinloop.results.tables"}
-
-
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'twinloop' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+__getattr__ = exports(
+    __name__,
+    Aggregator="aggregators",
+    Attack="attacks",
+    Defense="dml.defenses",
+    Model="models",
+    Request="dml.round",
+    Results="results.tables",
+    Verdict="dml.round",
+    load="results.tables",
+    run="runner",
+)

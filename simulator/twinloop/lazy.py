@@ -1,0 +1,15 @@
+"""Exporting names without importing them, so that actors and `--help` load no more than they need."""
+
+from collections.abc import Callable
+from importlib import import_module
+
+
+def exports(package: str, **homes: str) -> Callable[[str], object]:
+    """A package's `__getattr__`. Each keyword is a name, and its value the module, within the package, that has it."""
+
+    def find(name: str) -> object:
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(import_module(f"{package}.{homes[name]}"), name)
+
+    return find
