@@ -30,15 +30,16 @@ def autograd(model, rows, start, training, seed):
                 loss = torch.nn.functional.cross_entropy(scores, y[batch])
             gradients = torch.autograd.grad(loss, list(network.parameters()))
             for parameter, gradient in zip(network.parameters(), gradients, strict=True):
-                parameter.data -= training.learning_rate * gradient
+                parameter.data -= training.learning_rate * (gradient + training.weight_decay * parameter.data)
     return torch.nn.utils.parameters_to_vector(network.parameters()).detach().numpy() - start, network
 
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 @pytest.mark.parametrize(("classes", "dtype"), [(2, np.float32), (5, np.uint8)])
-def test_training_and_scores_equal_autograd(model, classes, dtype, random_rows):
+@pytest.mark.parametrize("length", [{"epochs": 2}, {"local_steps": 7, "weight_decay": 0.3}], ids=str)
+def test_training_and_scores_equal_autograd(model, classes, dtype, length, random_rows):
     rows = random_rows(90, 130, classes, dtype).take(np.arange(7, 88, 2))
-    training, start = Training(epochs=2, batch_size=8, learning_rate=0.05), model.initial(rows, 1)
+    training, start = Training(**length, batch_size=8, learning_rate=0.05), model.initial(rows, 1)
     [update] = model.train([Lesson(rows, start, 3)], training)
     expected, network = autograd(model, rows, start, training, 3)
     assert np.abs(expected).max() > 0.01
@@ -52,9 +53,10 @@ def test_training_and_scores_equal_autograd(model, classes, dtype, random_rows):
     batch_size=st.integers(1, 17),
     classes=st.integers(2, 10),
     dtype=st.sampled_from([np.float32, np.uint8]),
+    length=st.sampled_from([{"epochs": 2}, {"local_steps": 4, "weight_decay": 0.1}]),
 )
-def test_no_bit_depends_on_the_other_lessons(model, sizes, batch_size, classes, dtype, random_rows):
-    rows, training = random_rows(60, 101, classes, dtype), Training(epochs=2, batch_size=batch_size)
+def test_no_bit_depends_on_the_other_lessons(model, sizes, batch_size, classes, dtype, length, random_rows):
+    rows, training = random_rows(60, 101, classes, dtype), Training(**length, batch_size=batch_size)
     start = model.initial(rows, 0)
     lessons = [Lesson(rows.take(slice(seed, seed + size)), start, seed) for seed, size in enumerate(sizes)]
     with threadpool_limits(1):

@@ -2,8 +2,9 @@
 
 from twinloop.models.contract import Lesson, Model, Training
 from twinloop.models.dense import Logistic, Mlp, Svm
+from twinloop.models.schedules import SCHEDULES, Schedule
 from twinloop.scenario.schema import Family
 
-__all__ = ["MODELS", "Lesson", "Model", "Training"]
+__all__ = ["MODELS", "SCHEDULES", "Lesson", "Model", "Schedule", "Training"]
 
 MODELS = Family[Model](Model, Logistic, Svm, Mlp, default=Logistic)

@@ -94,21 +94,24 @@ def _train_stack(lessons: list[Lesson], widths: Sequence[int], loss: LossGradien
             *inputs, scores = forward(active, gather(rows, index[slots, batch], space), rows.scale)
             delta = loss(scores, (labels[slots, None, batch] == one_hot).astype(np.float32))
             delta *= training.learning_rate / delta.shape[2]
-            _descend(active, inputs, delta, rows.scale)
+            _descend(active, inputs, delta, rows.scale, 1 - training.learning_rate * training.weight_decay)
     for slot, lesson in enumerate(lessons):
         weights[slot] -= lesson.start
     return weights
 
 
-def _descend(network: Sequence[Layer], inputs: Sequence[Floats], delta: Floats, scale: float) -> None:
-    """Backpropagate `delta`, the step on the scores, and apply it in place."""
+def _descend(network: Sequence[Layer], inputs: Sequence[Floats], delta: Floats, scale: float, kept: float) -> None:
+    """Backpropagate `delta`, the step on the scores, and apply it in place to the `kept` share of each weight."""
     for depth in reversed(range(len(network))):
         (matrix, bias), step = network[depth], delta
-        bias -= step.sum(axis=2, keepdims=True)
         if depth:
             delta = matrix.mT @ step
             delta *= inputs[depth] > 0
-        elif scale != 1:
+        if kept != 1:
+            matrix *= kept
+            bias *= kept
+        bias -= step.sum(axis=2, keepdims=True)
+        if depth == 0 and scale != 1:
             step *= scale
         if matrix[0].size < IN_PLACE_SIZE:
             matrix -= step @ inputs[depth].mT
