@@ -16,7 +16,7 @@ import shrinking
 class Shrunk(Aggregator):
     factor: float = 1.0
 
-    def aggregate(self, updates, sizes):
+    def aggregate(self, updates, view):
         return shrinking.shrink(updates.mean(axis=0), self.factor)
 
 def unused():
@@ -69,7 +69,7 @@ def test_objects_can_be_passed_and_what_they_close_over_counts(simulate):
         class Signed(Aggregator):
             factor: float = 1.0
 
-            def aggregate(self, updates, sizes):
+            def aggregate(self, updates, view):
                 return updates.mean(axis=0) * self.factor * sign
 
         return Signed

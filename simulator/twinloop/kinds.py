@@ -5,9 +5,10 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from importlib import import_module
+from math import prod
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol, TypeVar
 
 from pydantic import Field
 
@@ -56,6 +57,23 @@ class Memo:
         return value
 
 
+class Checkpoint(Protocol):
+    """Where a long run keeps its state, so that it can be resumed."""
+
+    def load(self) -> bytes | None: ...
+
+    def save(self, make: Callable[[], bytes]) -> None:
+        """Offer the state. `make` is called only if it is time to store it."""
+
+
+class NoCheckpoint:
+    def load(self) -> bytes | None:
+        return None
+
+    def save(self, make: Callable[[], bytes]) -> None:
+        """Nothing is kept."""
+
+
 @dataclass(frozen=True)
 class Context:
     """What a run is given."""
@@ -68,6 +86,9 @@ class Context:
     """For large values, such as encoded data."""
     remembered: Memo = field(default_factory=lambda: Memo(1024))
     """For small values, such as the accuracy of a reference run."""
+    checkpoint: Checkpoint = field(default_factory=NoCheckpoint)
+    share_trainings: bool = True
+    """Whether a run may take the result of an identical training from another run of its sweep."""
 
 
 class RunConfig(Section):
@@ -79,6 +100,8 @@ class RunConfig(Section):
     """The further columns of the report's table."""
     families: ClassVar[dict[str, Family[Any]]] = {}
     """What `twinloop list` shows, by heading."""
+    memory_advice: ClassVar[str] = "Use fewer rows."
+    """What to lower when a run does not fit in memory."""
 
     kind: str
     seed: Annotated[int, Field(ge=0)] = 0
@@ -90,6 +113,10 @@ class RunConfig(Section):
     def simulated_workers(self) -> int:
         """How many workers the run has, if it needs actors."""
         return 0
+
+    def memory(self, dataset: Dataset) -> int:
+        """About how many bytes one run needs. By default, a few copies of the data."""
+        return 3 * 4 * prod(dataset.x.shape)
 
     def check(self, dataset: Dataset) -> None:
         """Raise InputError if these settings cannot run on this data. Called before any run starts."""

@@ -1,5 +1,5 @@
-from twinloop.aggregators.contract import Aggregator
-from twinloop.arrays import Floats, Ints
+from twinloop.aggregators.contract import Aggregator, View
+from twinloop.arrays import Floats
 
 
 class Mean(Aggregator):
@@ -7,6 +7,10 @@ class Mean(Aggregator):
 
     name = "mean"
 
-    def aggregate(self, updates: Floats, sizes: Ints) -> Floats:
-        mean: Floats = (sizes / sizes.sum()).astype(updates.dtype) @ updates
+    @property
+    def is_robust(self) -> bool:
+        return False
+
+    def aggregate(self, updates: Floats, view: View) -> Floats:
+        mean: Floats = (view.sizes / view.sizes.sum()).astype(updates.dtype) @ updates
         return mean

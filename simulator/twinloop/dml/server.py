@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from twinloop.aggregators import Aggregator
+from twinloop.aggregators.contract import View
 from twinloop.arrays import Floats, Ints
 from twinloop.dml.defenses import Defense
 from twinloop.dml.jobs import Train, Update
@@ -55,8 +56,15 @@ class Server:
             accepted = dict(sorted(verdict.accepted.items()))
             if accepted:
                 updates = np.stack([_mean(copies) for copies in accepted.values()])
-                sizes = self.sizes[list(accepted)]
-                weights = (weights + self.aggregator.aggregate(updates, sizes)).astype(weights.dtype)
+                view = View(
+                    self.sizes[list(accepted)],
+                    0,
+                    {},
+                    round_.stream("aggregate"),
+                    lambda: round_.train_reference(1)[0],
+                    verdict.warnings,
+                )
+                weights = (weights + self.aggregator.apply(updates, view)).astype(weights.dtype)
             else:
                 verdict.warnings.append("No result was accepted in some round, so the model stayed as it was.")
         tickets = {sub_dataset: [copy.job.ticket for copy in copies] for sub_dataset, copies in accepted.items()}
