@@ -43,7 +43,9 @@ def test_a_clean_file():
     ],
 )
 def test_files_as_people_save_them(text):
-    assert read(text).digest == read(CLEAN).digest
+    found, clean = read(text), read(CLEAN)
+    assert found.x.equals(clean.x)
+    assert (found.classes, found.y.tolist()) == (clean.classes, clean.y.tolist())
 
 
 def test_no_header_and_gzip():

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,14 @@ from twinloop.errors import InputError, brief, suggest
 if TYPE_CHECKING:
     import pandas as pd
 
+Table: TypeAlias = "NDArray[Any] | pd.DataFrame"
+T = TypeVar("T", bound=Table)
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     name: str
-    x: "NDArray[Any] | pd.DataFrame"
+    x: Table
     """An array of shape (rows, ...), or a table of float columns and text columns, with NaN where a cell is missing."""
     y: Ints
     """Each row's position in `classes`."""
@@ -29,6 +32,19 @@ class Dataset:
     credit: str = ""
     notes: list[str] = field(default_factory=list)
     """What the reader decided that the user should know."""
+    table: "pd.DataFrame | None" = None
+    """For a table file: all columns but the label, typed as pandas would read a clean copy of the file."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """The columns of `table` that are no features, each with the reason."""
+    split: str = "random"
+    """How rows are held out: random, time or group."""
+    split_keys: Ints | None = None
+    """Each row's group, or its place in time. With none, time runs in the order of the rows."""
+
+    @property
+    def raw(self) -> Table:
+        """The rows as a user's fitted model or pipeline expects them."""
+        return self.x if self.table is None else self.table
 
     @cached_property
     def digest(self) -> str:
@@ -41,6 +57,10 @@ class Dataset:
             content, layout = hash_pandas_object(self.x, index=False).to_numpy(), str(list(self.x.columns))
         digest = sha256(repr((self.x.shape, layout, self.classes, self.test_rows)).encode())
         digest.update(content.data)
+        if self.table is not None and len((text := self.table.select_dtypes(exclude="number")).columns):
+            digest.update(hash_pandas_object(text.astype(str), index=False).to_numpy().data)
+        if self.table is not None and self.left_out:
+            digest.update(hash_pandas_object(self.table[list(self.left_out)].astype(str), index=False).to_numpy().data)
         digest.update(self.y.astype(np.int64).data)
         return digest.hexdigest()
 
@@ -68,7 +88,14 @@ class Dataset:
             numeric = column.dtype.kind == "f"
             values = f"{column.min():g} to {column.max():g}" if numeric else brief(sorted(column.dropna().unique()), 4)
             described.append([str(name), "number" if numeric else "category", str(column.isna().sum()), values])
-        return described
+        described += [[name, f"left out: {why}", "", ""] for name, why in self.left_out.items()]
+        counts = (f"{name} ({count:,})" for name, count in zip(self.classes, np.bincount(self.y), strict=True))
+        return [*described, [self.label, "label", "0", brief(counts, 4)]]
+
+
+def take(x: T, positions: Ints | slice) -> T:
+    """These rows of an array or a table."""
+    return x[positions] if isinstance(x, np.ndarray) else x.iloc[positions]  # type: ignore[return-value]
 
 
 def class_index(classes: tuple[str, ...], name: str, key: str) -> int:

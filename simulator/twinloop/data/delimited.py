@@ -1,90 +1,138 @@
 """Delimited text as people save it, read into a grid of trimmed cells."""
 
+import bz2
 import csv
 import gzip
 import io
+import lzma
+import re
 import zlib
+from collections import Counter
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-import duckdb
-import pandas as pd
+import numpy as np
 import pyarrow as pa
+from pyarrow import compute as pc
 from pyarrow import csv as arrow_csv
 
+from twinloop.data.grid import Grid
+from twinloop.data.limits import check_size
 from twinloop.data.spec import DataSpec
 from twinloop.errors import InputError
 
 SAMPLE_LINES = 200
+SEPARATORS = ",;\t|"
+UNPACKERS: dict[str, Callable[[Any], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
-def read_cells(path: Path, spec: DataSpec) -> pd.DataFrame:
-    """Every cell as text, indexed by line number, from the first line that has the table's width."""
-    text = _decode(path, spec.encoding)
-    lines = list(islice(io.StringIO(text[:4_000_000]), SAMPLE_LINES + (spec.skip_rows or 0)))[spec.skip_rows :]
-    if not any(line.strip() for line in lines):
+def read_delimited(path: Path, spec: DataSpec, *, one_column: bool = False) -> Grid:
+    """Every cell, from the first line that has the table's width."""
+    content = _utf8(path, spec.encoding)
+    skipped = spec.skip_rows or 0
+    head = io.StringIO(content[:1_000_000].decode(errors="ignore"), newline=None)
+    lines = [line for line in islice(head, skipped, skipped + SAMPLE_LINES) if line.strip()]
+    if not lines:
         raise InputError(f"{path.name} holds no rows.")
-    separator = spec.separator or _sniff(lines)
-    widths = pd.Series([len(row) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True) if row])
-    if (width := int(widths.mode().max())) < 2:
-        raise InputError(f"{path.name} seems to have one column only. Set `data.separator`, or `data.skip_rows`.")
-
-    odd: list[arrow_csv.InvalidRow] = []
-    names = [str(position) for position in range(width)]
+    separator = spec.separator or _sniff(lines, one_column)
+    if separator == " ":
+        content = re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", content))
+        lines = [" ".join(line.split()) for line in lines]
     try:
-        parsed = arrow_csv.read_csv(
-            pa.py_buffer(text.encode()),
-            # Only a single thread knows the line numbers.
-            arrow_csv.ReadOptions(column_names=names, skip_rows=spec.skip_rows, use_threads=False, block_size=1 << 24),
-            arrow_csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=lambda row: odd.append(row) or "skip",  # type: ignore[func-returns-value]
-            ),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-    except pa.ArrowInvalid as error:
+        widths = Counter(map(len, csv.reader(lines, delimiter=separator, skipinitialspace=True)))
+    except csv.Error as error:
         raise InputError(f"{path.name}: {error}. Look for a quote that is never closed.") from None
-    cells: pd.DataFrame = parsed.to_pandas()
-    first = (spec.skip_rows or 0) + 1
-    cells.index = pd.RangeIndex(first, first + len(cells) + len(odd)).difference([row.number for row in odd])
-    # A quote that follows a padded separator is not a quote to the parser.
-    for name in names:
-        cells[name] = cells[name].str.strip().str.replace(r'^"(.*)"$', r"\1", regex=True).str.strip()
-    top = cells.ne("").any(axis=1).idxmax()
+    if (width := max(widths, key=lambda width: (widths[width], width))) < 2 and not one_column:
+        raise InputError(f"{path.name} seems to have one column only. Set `data.separator`, or `data.skip_rows`.")
+    if separator != " " and any(f'{separator} "' in line for line in lines):
+        content = _unpadded(content, separator)
+
+    table, odd = _parse(content, separator, width, skipped, path.name)
+    numbers = np.delete(np.arange(len(table) + len(odd)), [row.number - skipped - 1 for row in odd]) + skipped + 1
+    cells = [pc.utf8_trim_whitespace(column.combine_chunks()) for column in table.columns]
+    top = next((line for row, line in enumerate(numbers) if any(column[row].as_py() for column in cells)), 0)
     for row in odd:
         is_title = row.number < top and row.actual_columns <= max(width // 2, 1) and spec.skip_rows is None
-        if row.text.strip(f" \t\x1a{separator}") and not is_title:
+        if row.text.strip(f' \t\x1a"{separator}') and not is_title:
             raise InputError(
                 f"{path.name}, line {row.number}: {row.actual_columns} cells where the table has {width}, "
                 f"split at {separator!r}. Mend or remove the line, or set `data.separator` or `data.skip_rows`."
             )
-    return cells
+    return Grid(path.name, cells, numbers, [] if separator == "," else [f"{separator!r} between cells"])
 
 
-def _decode(path: Path, encoding: str) -> str:
+def _parse(content: bytes, separator: str, width: int, skipped: int, name: str) -> tuple[Any, list[Any]]:
+    """The rows of this width, and the others."""
+    names = [str(position) for position in range(width)]
+    odd: list[arrow_csv.InvalidRow] = []
     try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding=encoding) as file:
-            return str(file.read()).removeprefix("\ufeff")
+        table = arrow_csv.read_csv(
+            pa.py_buffer(content),
+            # Only a single thread knows the line numbers.
+            arrow_csv.ReadOptions(column_names=names, skip_rows=skipped, use_threads=False, block_size=1 << 22),
+            arrow_csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=b'"' in content,
+                ignore_empty_lines=False,
+                invalid_row_handler=lambda row: odd.append(row) or "skip",  # type: ignore[func-returns-value]
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid as error:
+        raise InputError(f"{name}: {error}. Look for a quote that is never closed.") from None
+    return table, odd
+
+
+def _unpadded(content: bytes, separator: str) -> bytes:
+    """To the parser, a quote that follows a space is not a quote."""
+    return re.sub(rb'(?m)(^|%b) *("[^"]*(?:""[^"]*)*")' % re.escape(separator.encode()), rb"\1\2", content)
+
+
+def _utf8(path: Path, encoding: str) -> bytes:
+    try:
+        content = _unpacked(path)
+        if encoding != "utf-8" or not content.isascii():
+            content = content.decode(encoding).replace("\ufeff", "").encode()
+        if b"\0" in content[:1000]:
+            raise UnicodeError
     except UnicodeError:
         raise InputError(
             f"{path.name} is not {encoding} text. Save it as UTF-8, or set `data.encoding`, such as cp1252 or utf-16."
         ) from None
     except LookupError:
         raise InputError(f"data.encoding: {encoding!r} is not an encoding. Try utf-8, cp1252 or utf-16.") from None
-    except (EOFError, zlib.error):
+    except (EOFError, zlib.error, lzma.LZMAError):
         raise InputError(f"{path.name} is cut short or damaged. Copy it again.") from None
+    return content
 
 
-def _sniff(lines: list[str]) -> str:
+def _unpacked(path: Path) -> bytes:
+    if (unpack := UNPACKERS.get(path.suffix.lower())) is None:
+        return path.read_bytes()
+    chunks: list[bytes] = []
+    with path.open("rb") as packed, unpack(packed) as file:
+        while chunk := file.read(1 << 26):
+            chunks.append(chunk)
+            # Judged by how far the part so far has grown, so that a refusal comes early.
+            check_size(sum(map(len, chunks)) * path.stat().st_size / packed.tell(), f"Unpacked, {path.name}")
+    return b"".join(chunks)
+
+
+def _sniff(lines: list[str], one_column: bool) -> str:
     """The separator, by DuckDB's sniffer. Its other guesses go unused, since it skips uneven rows without a word."""
+    usual = [mark for mark in SEPARATORS if sum(mark in line for line in lines) > len(lines) / 4]
+    if len(usual) < 2:
+        return usual[0] if usual else "," if one_column else " "
+    import duckdb
+
     with TemporaryDirectory() as folder, duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
         sample = Path(folder, "sample.csv")
-        sample.write_text("".join(line for line in lines if line.strip()), "utf-8")
+        sample.write_text("".join(lines), "utf-8")
         try:
             found = database.execute("SELECT Delimiter FROM sniff_csv(?, ignore_errors = true)", [str(sample)])
         except duckdb.Error:
-            return ","
+            return usual[0]
         return str(found.fetchall()[0][0])

@@ -1,40 +1,73 @@
 """The one way in for data: a name or a path becomes a Dataset."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from twinloop.data import named
+from twinloop.data import archives, named
 from twinloop.data.dataset import Dataset
+from twinloop.data.limits import check_size
 from twinloop.data.npz import read_npz
 from twinloop.data.spec import DataSpec
 from twinloop.errors import InputError
 
-TABLE_KEYS = ("label", "ignore", "categorical", "missing", "separator", "decimal", "header", "skip_rows")
+TABLE_KEYS = (
+    *("label", "ignore", "categorical", "missing", "separator", "decimal", "header", "skip_rows", "sheet"),
+    *("split_by", "time_format"),
+)
 
 
 def load_dataset(spec: DataSpec) -> Dataset:
     if spec.name in named.BUILT_IN:
-        _refuse(spec, (*TABLE_KEYS, "test"), f"the built-in set {spec.name}")
-        return named.built_in(spec)
-    paths = [spec.path or named.locate(str(spec.name)), *([spec.test] if spec.test else [])]
-    try:
+        _refuse(spec, (*TABLE_KEYS, "test", "image_size"), f"the built-in set {spec.name}")
+        return replace(named.built_in(spec), split=spec.split)
+    paths = [*named.files_of(spec.path or named.locate(str(spec.name))), *([spec.test] if spec.test else [])]
+    if len(paths) > 2:
+        raise InputError(f"{paths[0].parent.name} comes with its own test rows. Remove `data.test`.")
+    with reading(paths):
         dataset = _read(paths, spec)
+    _check_labels(dataset)
+    credit = named.KNOWN[spec.name].credit if spec.name in named.KNOWN else ""
+    return replace(dataset, name=spec.name or dataset.name, credit=credit, split=spec.split)
+
+
+@contextmanager
+def reading(paths: list[Path]) -> Iterator[None]:
+    """Refuses a file that is too large, and turns a failure to read into an InputError."""
+    try:
+        for path in paths:
+            check_size(path.stat().st_size, path.name)
+        yield
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or paths[0]}: {error.strerror or error}.") from None
-    _check_labels(dataset)
-    known = named.KNOWN.get(spec.name or "")
-    return replace(dataset, name=spec.name or dataset.name, credit=known.credit if known else "")
 
 
 def _read(paths: list[Path], spec: DataSpec) -> Dataset:
-    if paths[0].suffix.lower() == ".npz":
+    kinds = [_kind(path) for path in paths]
+    if kinds[0] != kinds[-1]:
+        raise InputError(f"data.test: {paths[-1].name} must hold {kinds[0]}, as {paths[0].name} does.")
+    if kinds[0] == "images":
+        from twinloop.data.images import read_images
+
+        dataset = read_images(paths, spec)
+        _refuse(spec, TABLE_KEYS, "images")
+        if spec.split == "time":
+            raise InputError("data.split: a folder of images has no order in time. Give later images in `data.test`.")
+        return dataset
+    _refuse(spec, ("image_size",), paths[0].name)
+    if kinds[0] == "arrays":
         _refuse(spec, TABLE_KEYS, paths[0].name)
         return read_npz(paths)
     from twinloop.data.table import read_table
 
     return read_table(paths, spec)
+
+
+def _kind(path: Path) -> str:
+    return "images" if archives.is_collection(path) else "arrays" if path.suffix.lower() == ".npz" else "a table"
 
 
 def _refuse(spec: DataSpec, keys: tuple[str, ...], source: str) -> None:

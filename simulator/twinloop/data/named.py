@@ -12,6 +12,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from twinloop import atomic
+from twinloop.data import archives
 from twinloop.data.dataset import Dataset
 from twinloop.data.spec import DataSpec
 from twinloop.errors import InputError, suggest
@@ -21,7 +22,7 @@ BUILT_IN = {
     "breast-cancer": "569 tumors, 30 features, 2 classes",
     "synthetic": "Gaussian classes; set `rows`, `features` and `classes`",
 }
-SUFFIXES = (".npz", ".csv", ".csv.gz", ".tsv", ".tsv.gz")
+SUFFIXES = (".npz", ".parquet", ".csv", ".csv.gz", ".tsv", ".tsv.gz", ".xlsx", *archives.SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ KNOWN = {
     "adult": Known("Census income", "Becker, Kohavi; CC BY 4.0", 1590, (48_842, 14)),
     "bank": Known("Bank marketing calls", "Moro, Cortez, Rita; CC BY 4.0", 1461, (45_211, 16)),
     "spambase": Known("Spam e-mail", "Hopkins, Reeber, Forman, Suermondt; CC BY 4.0", 44, (4_601, 57)),
+    "cifar10-jpeg": Known("Small photos, as JPEG files", "Krizhevsky, Nair, Hinton", None, (20_000, 32, 32, 3), 10_000),
     "isolet": Known("Spoken letters", "Cole, Fanty; CC BY 4.0", 300, (7_797, 617)),
     "phishing": Known(
         "Phishing URLs", "Hannousse, Yahiouche, doi:10.17632/c2gw7fy2j4.3; CC BY 4.0", None, (11_430, 88)
@@ -78,7 +80,18 @@ def folder() -> Path:
 
 
 def _present() -> dict[str, Path]:
-    return {path.name.removesuffix(end): path for end in reversed(SUFFIXES) for path in folder().glob(f"*{end}")}
+    folders = (path for path in folder().glob("[!.]*/") if len(files_of(path)) > 1 or any(path.glob("[!.]*/")))
+    return {**{path.name: path for path in folders if path.is_dir()}, **_by_stem(folder())}
+
+
+def _by_stem(parent: Path) -> dict[str, Path]:
+    return {path.name.removesuffix(end): path for end in reversed(SUFFIXES) for path in parent.glob(f"[!.]*{end}")}
+
+
+def files_of(path: Path) -> list[Path]:
+    """A folder that holds files named train and test stands for those two."""
+    inside = _by_stem(path) if path.is_dir() else {}
+    return [inside["train"], inside["test"]] if {"train", "test"} <= set(inside) else [path]
 
 
 def describe_named() -> dict[str, str]:

@@ -6,10 +6,12 @@ from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
+from numpy.lib.format import read_array
 from numpy.lib.npyio import NpzFile
 from numpy.typing import NDArray
 
 from twinloop.data.dataset import Dataset
+from twinloop.data.limits import check_size
 from twinloop.errors import InputError, brief
 
 Part = tuple[NDArray[Any], NDArray[Any]]
@@ -25,29 +27,52 @@ def read_npz(paths: list[Path]) -> Dataset:
             f"{name}: training rows have shape {parts[0][0].shape[1:]}, test rows {parts[1][0].shape[1:]}."
         )
     x, labels = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    if x.dtype.kind == "f" and (np.isinf(x) if x.ndim == 2 else ~np.isfinite(x)).any():
-        raise InputError(f"{name}: x holds values that are not finite. Replace them.")
     values, y = np.unique(labels, return_inverse=True)
     classes = tuple(f"{value:.15g}" if isinstance(value, float) else str(value) for value in values.tolist())
     return Dataset(name, x, y, classes, test_rows=len(parts[1][1]) if len(parts) > 1 else 0)
 
 
-def _parts(path: Path) -> list[Part]:
+def read_features(path: Path) -> NDArray[Any]:
+    """Rows without labels: `x`, or the file's only array."""
+    arrays = _arrays(path)
+    if "x" not in arrays and len(arrays) != 1:
+        raise InputError(f"{path.name} holds {brief(arrays)}. It needs x.")
+    return _features(arrays.get("x", next(iter(arrays.values()))), path.name, "")
+
+
+def _arrays(path: Path) -> dict[str, NDArray[Any]]:
     try:
-        with path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
-            arrays = {key.lower(): archive[key] for key in archive.files}
-    except (BadZipFile, ValueError, zlib.error) as error:
+        with path.open("rb") as file:
+            if path.suffix.lower() == ".npy":
+                return {"x": read_array(file, allow_pickle=False)}
+            with NpzFile(file, allow_pickle=False) as archive:
+                items = archive.zip.infolist() if archive.zip else []
+                check_size(sum(item.file_size for item in items), f"Unpacked, {path.name}")
+                return {key.lower(): np.asarray(archive[key]) for key in archive.files}
+    except InputError:
+        raise
+    except (BadZipFile, ValueError, EOFError, MemoryError, zlib.error) as error:
         raise InputError(f"{path.name}: {error}. Save plain numeric or text arrays with numpy.savez.") from None
+
+
+def _parts(path: Path) -> list[Part]:
+    arrays = _arrays(path)
     for endings in (["_train", "_test"], [""]):
         if all(f"{letter}{ending}" in arrays for letter in "xy" for ending in endings):
             return [_checked(arrays[f"x{end}"], arrays[f"y{end}"], path.name, end) for end in endings]
     raise InputError(f"{path.name} holds {brief(arrays)}. It needs x and y, or x_train, y_train, x_test and y_test.")
 
 
-def _checked(x: NDArray[Any], y: NDArray[Any], name: str, ending: str) -> Part:
-    y = y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
+def _features(x: NDArray[Any], name: str, ending: str) -> NDArray[Any]:
     if x.dtype.kind not in "biuf" or x.ndim < 2 or not x.size:
         raise InputError(f"{name}: x{ending} is {x.dtype} of shape {x.shape}. It must be numbers, (rows, features...).")
+    if x.dtype.kind == "f" and (np.isinf(x) if x.ndim == 2 else ~np.isfinite(x)).any():
+        raise InputError(f"{name}: x{ending} holds values that are not finite. Replace them.")
+    return x
+
+
+def _checked(x: NDArray[Any], y: NDArray[Any], name: str, ending: str) -> Part:
+    x, y = _features(x, name, ending), y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
     if y.shape != x.shape[:1]:
         raise InputError(f"{name}: y{ending} has shape {y.shape}. It must hold one class for each of {len(x)} rows.")
     if y.dtype.kind == "f" and not np.isfinite(y).all():

@@ -1,12 +1,15 @@
 """Encoded rows, ready for a model."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twinloop.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from twinloop.data.encoding import Encoder
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +26,8 @@ class Rows:
     classes: tuple[str, ...]
     shape: tuple[int, ...]
     """The shape of one row before it was flattened."""
+    encoder: "Encoder | None" = None
+    """What made the features: it knows their names, and what a raw value becomes."""
 
     def __len__(self) -> int:
         return len(self.index)

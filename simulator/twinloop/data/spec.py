@@ -11,7 +11,14 @@ Names = Annotated[
     tuple[Name, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else (value,))
 ]
 
+Side = Annotated[int, Field(ge=1, le=4096, strict=True)]
+Size = Annotated[tuple[Side, Side], BeforeValidator(lambda value: (value, value) if isinstance(value, int) else value)]
+
 SYNTHETIC_KEYS = ("rows", "features", "classes")
+
+
+def _tab(value: Any) -> Any:
+    return "\t" if value in ("tab", "\\t") else value
 
 
 class DataSpec(Section):
@@ -20,11 +27,17 @@ class DataSpec(Section):
     name: Name | None = None
     """A built-in set, or the stem of a file in the data folder."""
     path: UserPath | None = None
-    """A file of your own."""
+    """Your own data: delimited text, Parquet, Excel, NPZ, or a folder or archive with a folder of images per class."""
     test: UserPath | None = None
-    """A separate file of test rows."""
+    """A separate file or folder of test rows."""
     test_share: Annotated[float, Field(gt=0, lt=1)] = 0.2
-    """The share of each class that is held out, where the data comes without test rows."""
+    """The share of rows that is held out, where the data comes without test rows."""
+    split: Literal["random", "time", "group"] = "random"
+    """Which rows are held out, for testing and for validation: some of each class, the latest, or whole groups."""
+    split_by: Name | None = None
+    """The column of times or groups, which is no feature. With none, time runs in the order of the rows."""
+    time_format: str | None = None
+    """How `split_by` writes a time, such as '%d/%m/%Y'. Detected by default."""
 
     label: Name | None = None
     """The column to predict. By default, the last one."""
@@ -34,8 +47,8 @@ class DataSpec(Section):
     """Columns to read as categories, whatever they look like."""
     missing: Names = ()
     """More spellings of a missing value."""
-    separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
-    """The character between cells. Detected by default."""
+    separator: Annotated[str, BeforeValidator(_tab), Field(pattern=r"^[\t -!#-~]$")] | None = None
+    """The character between cells; a space stands for any run of spaces. Detected by default."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark. Detected by default."""
     header: bool | None = None
@@ -44,6 +57,10 @@ class DataSpec(Section):
     """Lines above the table, such as a title. Detected by default."""
     encoding: str = "utf-8"
     """The encoding of a text file, such as cp1252 or utf-16."""
+    sheet: Name | None = None
+    """The sheet of an Excel workbook. By default, the only one that holds a table."""
+    image_size: Size | None = None
+    """Height and width that images are resized to, or one number for both. By default their median, at most 224."""
 
     rows: Annotated[int, Field(ge=20)] = 20_000
     """Rows of the `synthetic` set."""
@@ -66,4 +83,8 @@ class DataSpec(Section):
     def _has_source(self) -> Self:
         if self.name is None and self.path is None:
             raise ValueError("Give a `name`, such as digits, or the `path` of a file")
+        if self.split == "group" and self.split_by is None:
+            raise ValueError("Name the column of groups in `split_by`")
+        if self.split == "random" and self.split_by is not None:
+            raise ValueError("With `split_by`, set `split` to time or group")
         return self

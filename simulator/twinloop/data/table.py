@@ -1,15 +1,21 @@
-"""From a grid of text cells to a Dataset: the header, the label, and each column's type."""
+"""From table files to a Dataset: the label, the features, and what is left out."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from twinloop.arrays import Ints
-from twinloop.data import numbers
+from twinloop.data import frames, times
+from twinloop.data.column import Column, matches
 from twinloop.data.dataset import Dataset
-from twinloop.data.delimited import read_cells
+from twinloop.data.grid import Sheet
+from twinloop.data.labels import read_labels
+from twinloop.data.sheets import as_text, read_sheet, typed
 from twinloop.data.spec import DataSpec
 from twinloop.errors import InputError, brief, suggest
 
@@ -18,118 +24,131 @@ ID_NAME = re.compile(r"(?i:^(id|index|row|unnamed: \d+)$|[_ .-]id$)|[a-z]I[dD]$"
 
 def read_table(paths: list[Path], spec: DataSpec) -> Dataset:
     """Read a table and, if there is a second path, its test rows."""
-    name = paths[0].name
-    tables = [_with_header(read_cells(path, spec), spec, path.name) for path in paths]
-    columns = list(tables[0].columns)
-    if differing := sorted(set(columns) ^ set(tables[-1].columns)):
-        raise InputError(
-            f"{name} and {paths[-1].name} must have the same columns, but only one has {brief(differing)}."
-        )
-    label = spec.label or columns[-1]
-    for key, listed in (("label", [label]), ("ignore", spec.ignore), ("categorical", spec.categorical)):
-        for column in listed:
-            if column not in columns:
-                raise InputError(f"data.{key}: {name} has no column {column!r}. {suggest(column, columns)}")
+    first = read_sheet(paths[0], spec)
+    names = list(first.columns)
+    label = spec.label or names[-1]
+    sheets = [first, *(read_sheet(path, spec, [names]) for path in paths[1:])]
+    _check_names(sheets, label, spec)
 
-    features = [column for column in columns if column != label and column not in spec.ignore]
-    candidates = [column for column in features if column not in spec.categorical]
-    numeric = [column for column in candidates if numbers.is_numeric(tables[0][column], spec.missing)]
-    x = pd.concat(
-        [_typed(table[features], numeric, spec, path.name) for table, path in zip(tables, paths, strict=True)],
-        ignore_index=True,
-    )
-    notes = []
-    if ids := [column for column in candidates if _is_id(x[column].iloc[: len(tables[0])])]:
-        notes.append(f"{name}: left out {brief(map(repr, ids))}, where nearly every row has a value of its own.")
-    if not len((x := x.drop(columns=ids)).columns):
-        raise InputError(f"{name} has no feature beside the label {label!r}. {' '.join(notes)}".strip())
-    y, classes = _labels([table[label] for table in tables], paths, spec)
-    return Dataset(name, x, y, classes, label, len(tables[1]) if len(tables) > 1 else 0, notes=notes)
-
-
-def _with_header(cells: pd.DataFrame, spec: DataSpec, name: str) -> pd.DataFrame:
-    filled = cells.ne("")
-    counts = filled.sum(axis=1)
-    if spec.skip_rows is None and (wide := counts > max(counts[counts > 0].median() // 2, 1)).any():
-        # A spreadsheet pads a title to the table's width.
-        filled = filled.loc[wide.idxmax() :]
-    cells = cells.loc[filled.index[filled.any(axis=1)], filled.any()]
-    if len(cells) < 3:
-        raise InputError(f"{name} has too few rows to learn from.")
-    if not (_has_header(cells, spec, name) if spec.header is None else spec.header):
-        return cells.set_axis([f"column{position + 1}" for position in range(cells.shape[1])], axis=1)
-    names = pd.Index([cell or f"unnamed: {position + 1}" for position, cell in enumerate(cells.iloc[0])])
-    if names.has_duplicates:
-        raise InputError(
-            f"{name}, line {cells.index[0]}: two columns are named {names[names.duplicated()][0]!r}. Rename one, "
-            "or set `data.header: false` or `data.skip_rows` if this is not the header."
-        )
-    # Files that were joined end to end repeat their header.
-    return cells[cells.ne(cells.iloc[0]).any(axis=1)].set_axis(names, axis=1)
-
-
-def _has_header(cells: pd.DataFrame, spec: DataSpec, name: str) -> bool:
-    first, body = cells.iloc[0], cells.iloc[1:1000]
-    if spec.label in set(first) or list(first) == [str(position) for position in range(len(first))]:
-        return True
-    numeric = [column for column in cells.columns if numbers.is_numeric(body[column], spec.missing)]
-    if not numbers.present(first[numeric], spec.missing).str.fullmatch(f"{numbers.NUMBER}|{numbers.DRESSED}").all():
-        return True
-    categories = [
-        column for column in cells.columns if column not in numeric and body[column].nunique() <= len(body) / 2
+    inputs = [name for name in names if name != label]
+    left_out = {name: why for name in inputs if (why := _unfit(first.columns[name], spec))}
+    notes = [
+        f"{first.file}: left out {brief(repr(name) for name in left_out if left_out[name] == why)} ({why}). "
+        "`data.categorical` keeps a column."
+        for why in dict.fromkeys(left_out.values())
+        if not why.startswith("data.")
     ]
-    recurs = [cells[column].iloc[1:].eq(first[column]).any() for column in categories]
-    if any(recurs) or (numeric and not categories):
-        return False
-    if not numeric:
-        return True
-    raise InputError(f"{name}, line {cells.index[0]}: this could be a header or a row. Set `data.header`.")
-
-
-def _typed(table: pd.DataFrame, numeric: list[str], spec: DataSpec, name: str) -> pd.DataFrame:
-    decimal = spec.decimal or (numbers.decimal_mark(table[numeric], spec.missing, name) if numeric else ".")
-    return pd.DataFrame(
-        {
-            key: numbers.parse(column, decimal, spec.missing, name) if key in numeric else _blanked(column, spec)
-            for key, column in table.items()
-        }
+    if not (features := [name for name in inputs if name not in left_out]):
+        raise InputError(f"{first.file} has no feature beside the label {label!r}. {' '.join(notes)}".strip())
+    numeric = {name for name in features if name not in spec.categorical and first.columns[name].is_numeric}
+    xs, raws = [], []
+    for sheet in sheets:
+        x, raw, decimal = typed(sheet, features, numeric, left_out, spec)
+        xs.append(pd.DataFrame(x))
+        raws.append(pd.DataFrame({name: raw[name] for name in inputs}))
+        if form := [*sheet.form, *["decimal commas"] * (decimal == ",")]:
+            notes.append(f"{sheet.file}: read with {', '.join(form)}.")
+    y, classes = read_labels([sheet.columns[label] for sheet in sheets], notes)
+    table = pd.concat(raws, ignore_index=True)
+    return Dataset(
+        first.file,
+        pd.concat(xs, ignore_index=True),
+        y,
+        classes,
+        label,
+        len(y) - len(xs[0]),
+        notes=notes,
+        table=table,
+        left_out=left_out,
+        split_keys=_split_keys(sheets, table, spec.split_by, spec) if spec.split_by else None,
     )
 
 
-def _blanked(column: "pd.Series[str]", spec: DataSpec) -> "pd.Series[str]":
-    return column.mask(column.isin([*numbers.MISSING[:2], *spec.missing]))
+def read_like(
+    path: Path, x: pd.DataFrame | None, names: Sequence[str], label: str, spec: DataSpec
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """A further file: its features like `x`, those of `names` as pandas reads them, and all its columns as written.
 
-
-def _is_id(column: "pd.Series[float] | pd.Series[str]") -> bool:
-    """Free text, or a row number: the first would become thousands of features, the second leaks a sorted label."""
-    distinct = column.nunique()
-    if column.dtype.kind != "f":
-        return distinct > max(column.count() / 2, 20)
-    values = column.to_numpy(float)
-    if distinct < max(len(values), 10) or (values % 1).any():
-        return False
-    return bool(ID_NAME.search(str(column.name))) or bool(np.ptp(values) == len(values) - 1)
-
-
-def _labels(columns: "list[pd.Series[str]]", paths: list[Path], spec: DataSpec) -> tuple[Ints, tuple[str, ...]]:
-    for column, path in zip(columns, paths, strict=True):
-        absent = _blanked(column, spec).isna()
-        if numbers.is_numeric(column, spec.missing):
-            absent = ~column.isin(numbers.present(column, spec.missing))
-        if absent.any():
-            raise InputError(
-                f"{path.name}, line {absent.idxmax()}: no label in {column.name!r} ({absent.sum():,} such rows). "
-                "Label or remove them, or name another column in `data.label`."
-            )
-    labels = pd.concat(columns)
-    if labels.drop_duplicates().str.fullmatch(r"[-+]?\d+([.,]0*)?").all():
-        # 1 and 1.0 are one class, and 10 comes after 9.
-        y, values = labels.str.replace(",", ".").astype(float).factorize(sort=True)
-        return y, tuple(f"{value:.0f}" for value in values)
-    y, distinct = labels.factorize(sort=True)
-    names = pd.Index(distinct)
-    if len(twice := names[names.str.casefold().duplicated(keep=False) & (names.str.len() > 1)]):
+    With no `x`, the features are all of its columns of numbers.
+    """
+    sheet = read_sheet(path, spec, [names, [*names, label]] if names else [], one_column=len(names) == 1)
+    if x is None:
+        features = [name for name, column in sheet.columns.items() if name != label and column.is_numeric]
+    elif absent := [name for name in x.columns if name not in sheet.columns]:
         raise InputError(
-            f"{paths[0].name}: the classes {brief(map(repr, twice))} differ only in case. Spell them alike."
+            f"{path.name} lacks columns that the data has: {brief(map(repr, absent))}. It has {brief(sheet.columns)}."
         )
-    return y, tuple(names)
+    else:
+        features = list(x.columns)
+    numeric = {name for name in features if x is None or x[name].dtype.kind == "f"}
+    others = [name for name in names if name in sheet.columns and name not in features]
+    found, raw, decimal = typed(sheet, features, numeric, others, spec)
+    # The results are written with decimal points.
+    given = {
+        name: raw[name] if name in numeric and decimal == "," else as_text(column.text)
+        for name, column in sheet.columns.items()
+    }
+    ordered = pd.DataFrame({name: raw[name] for name in names if name in raw})
+    return pd.DataFrame(found), ordered, pd.DataFrame(given) if sheet.stored is None else sheet.stored
+
+
+def _check_names(sheets: list[Sheet], label: str, spec: DataSpec) -> None:
+    first, last = sheets[0], sheets[-1]
+    split_by = [spec.split_by] if spec.split_by else []
+    keys = {"label": [label], "ignore": spec.ignore, "categorical": spec.categorical, "split_by": split_by}
+    for key, listed in keys.items():
+        for name in listed:
+            if name not in first.columns:
+                raise InputError(f"data.{key}: {first.file} has no column {name!r}. {suggest(name, first.columns)}")
+    if label in (*split_by, *spec.ignore):
+        key = "split_by" if split_by == [label] else "ignore"
+        raise InputError(f"data.{key}: {label!r} is the label. Name the column to predict in `data.label`.")
+    if differing := sorted(set(first.columns) ^ set(last.columns)):
+        raise InputError(
+            f"{first.file} and {last.file} must have the same columns, but only one has {brief(differing)}."
+        )
+    if len(first.columns[label].lines) < 2:
+        raise InputError(f"{first.file} has too few rows to learn from.")
+
+
+def _unfit(column: Column, spec: DataSpec) -> str | None:
+    """Why the column is no feature. Free text would become thousands of them, and a row number leaks a sorted label."""
+    if column.name in spec.ignore:
+        return "data.ignore"
+    if column.name in spec.categorical:
+        return None
+    if column.name == spec.split_by:
+        return "data.split_by"
+    if column.is_numeric:
+        return "an id" if _is_id(column) else None
+    if not len(cells := column.categories().drop_null()):
+        return "empty"
+    if matches(column.sample[:100], times.DATE).sum() > 0.9 * len(column.sample[:100]):
+        return "dates"
+    return "free text or an id" if frames.is_free_text(len(cells.unique()), len(cells)) else None
+
+
+def _is_id(column: Column) -> bool:
+    if (values := column.plain) is None or len(values) < 10 or (values[:50] % 1).any():
+        return False
+    is_named = ID_NAME.search(column.name)
+    if not is_named and np.ptp(values) != len(values) - 1:
+        return False
+    distinct = len(np.unique(values))
+    return not (values % 1).any() and (distinct > 0.9 * len(values) if is_named else distinct == len(values))
+
+
+def _split_keys(sheets: list[Sheet], table: pd.DataFrame, name: str, spec: DataSpec) -> Ints:
+    columns = [sheet.columns[name] for sheet in sheets]
+    for column in columns:
+        if (absent := column.absent).any():
+            raise column.error(
+                absent, f"no {spec.split} in {name!r} ({absent.sum():,} such rows). Mend or remove them."
+            )
+    text: Any = pd.Series(as_text(pa.concat_arrays([column.text for column in columns])), name=name)
+    if spec.split == "group":
+        return frames.factorized(table[name] if columns[0].is_numeric else text)[0]
+    if frames.holds_numbers(table[name]) and not spec.time_format:
+        return pd.factorize(frames.numbers(table[name]), sort=True)[0]
+    text.index = np.concatenate([column.lines for column in columns])
+    return times.ranks(text, spec.time_format, " or ".join(sheet.file for sheet in sheets))

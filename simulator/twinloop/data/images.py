@@ -1,0 +1,73 @@
+"""A folder of images per class, on disk or in an archive."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from twinloop.data import archives, pixels
+from twinloop.data.archives import Members
+from twinloop.data.dataset import Dataset
+from twinloop.data.spec import DataSpec
+from twinloop.errors import InputError, brief
+
+SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".pbm", ".avif")
+PARTS = ("train", "test", "val", "valid", "validation")
+"""Folders that stand for a part of the set, not for a class. Of those after the first, the earliest is the test set."""
+
+
+def read_images(paths: list[Path], spec: DataSpec) -> Dataset:
+    name, notes = paths[0].name, list[str]()
+    parts = [part for path in paths for part in _parts(image_files(path, notes), path.name, notes)]
+    if len(parts) > 2:
+        raise InputError(f"{name} comes with its own test images. Remove `data.test`.")
+    labels = [label for part in parts for label, _, _ in part]
+    classes = sorted(set(labels), key=int if all(label.isdecimal() for label in labels) else None)
+    files = [(where, content) for part in parts for _, where, content in part]
+    size = spec.image_size or pixels.usual_size(files[: len(parts[0])])
+    x, resized = pixels.decode(files, size)
+    if resized:
+        notes.append(f"{name}: {resized:,} of {len(x):,} images were resized to {size[0]} × {size[1]} (`image_size`).")
+    y = np.array(list(map({label: position for position, label in enumerate(classes)}.get, labels)))
+    return Dataset(name, x, y, tuple(classes), "folder", len(x) - len(parts[0]), notes=notes)
+
+
+def image_files(path: Path, notes: list[str]) -> Members:
+    found = archives.members(path)
+    images = {parts: content for parts, content in found.items() if parts[-1].lower().endswith(SUFFIXES)}
+    others = ["/".join(parts) for parts in found if parts not in images]
+    if not images:
+        holds = f"only {brief(others, 5)}" if others else "no files"
+        raise InputError(f"{path.name} holds {holds}. Name a data file, or a folder or an archive of images.")
+    if others:
+        notes.append(f"{path.name}: passed over files that are not images of a known type: {brief(others, 3)}.")
+    return images
+
+
+def _parts(images: Members, name: str, notes: list[str]) -> list[list[tuple[str, str, bytes | str]]]:
+    """The training images and any test images, each as its class, its path and its content."""
+    depth = _shared_depth(list(images))
+    tops = {parts[depth].lower(): parts[depth] for parts in images}
+    if "train" not in tops or not set(tops) <= set(PARTS):
+        return [_labeled(images, depth, name)]
+    used = [tops[part] for part in PARTS if part in tops][:2]
+    if unused := sorted(set(tops.values()) - set(used)):
+        notes.append(f"{name}: {used[0]}/ and {used[1]}/ are used, and {brief(unused)}/ is not.")
+    chosen = [{parts: content for parts, content in images.items() if parts[depth] == top} for top in used]
+    return [_labeled(part, _shared_depth(list(part)), name) for part in chosen]
+
+
+def _shared_depth(paths: Sequence[tuple[str, ...]]) -> int:
+    """How many folders wrap all of these sorted paths, short of the last one."""
+    depth, shortest = 0, min(map(len, paths))
+    while depth < shortest - 2 and paths[0][depth] == paths[-1][depth]:
+        depth += 1
+    return depth
+
+
+def _labeled(images: Members, depth: int, name: str) -> list[tuple[str, str, bytes | str]]:
+    if loose := ["/".join(parts) for parts in images if len(parts) < depth + 2]:
+        raise InputError(f"{name}: {brief(loose, 3)} must be in a folder that is named for the class.")
+    if len({parts[depth] for parts in images}) == 1 and (deepest := max(map(len, images))) > depth + 2:
+        return _labeled(images, min(depth + 1, deepest - 2), name)
+    return [(parts[depth], "/".join((name, *parts)), content) for parts, content in images.items()]
