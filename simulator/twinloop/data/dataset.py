@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 Table: TypeAlias = "NDArray[Any] | pd.DataFrame"
 T = TypeVar("T", bound=Table)
 
+NO_CLASSES = ("all",)
+"""The classes of a set that has no labels."""
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -77,7 +80,7 @@ class Dataset:
         rows = f"{len(self.y) - self.test_rows:,}" + (f" + {self.test_rows:,} test" if self.test_rows else "")
         shape = " × ".join(map(str, self.x.shape[1:]))
         classes = f"{len(self.classes)} classes in {self.label!r} ({brief(self.classes, 10)})"
-        return f"{self.name}: {rows} rows, {shape} features, {classes}"
+        return f"{self.name}: {rows} rows, {shape} features, {'no labels' if self.classes == NO_CLASSES else classes}"
 
     def describe_columns(self) -> list[list[str]]:
         """For a table: each column's name, its type, its missing cells and its values."""
@@ -89,8 +92,14 @@ class Dataset:
             values = f"{column.min():g} to {column.max():g}" if numeric else brief(sorted(column.dropna().unique()), 4)
             described.append([str(name), "number" if numeric else "category", str(column.isna().sum()), values])
         described += [[name, f"left out: {why}", "", ""] for name, why in self.left_out.items()]
+        if self.classes == NO_CLASSES:
+            return described
         counts = (f"{name} ({count:,})" for name, count in zip(self.classes, np.bincount(self.y), strict=True))
         return [*described, [self.label, "label", "0", brief(counts, 4)]]
+
+
+def could_be_classes(distinct: int, rows: int) -> bool:
+    return distinct <= max(rows // 3, 10)
 
 
 def take(x: T, positions: Ints | slice) -> T:

@@ -7,7 +7,7 @@ import numpy as np
 
 from twinloop.data import archives, pixels
 from twinloop.data.archives import Members
-from twinloop.data.dataset import Dataset
+from twinloop.data.dataset import NO_CLASSES, Dataset
 from twinloop.data.spec import DataSpec
 from twinloop.errors import InputError, brief
 
@@ -15,10 +15,13 @@ SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", "
 PARTS = ("train", "test", "val", "valid", "validation")
 """Folders that stand for a part of the set, not for a class. Of those after the first, the earliest is the test set."""
 
+Labeled = tuple[str, str, bytes | str]
+"""An image's class, its name for messages, and its content."""
+
 
 def read_images(paths: list[Path], spec: DataSpec) -> Dataset:
     name, notes = paths[0].name, list[str]()
-    parts = [part for path in paths for part in _parts(image_files(path, notes), path.name, notes)]
+    parts = [part for path in paths for part in _parts(image_files(path, notes), path.name, spec, notes)]
     if len(parts) > 2:
         raise InputError(f"{name} comes with its own test images. Remove `data.test`.")
     labels = [label for part in parts for label, _, _ in part]
@@ -44,8 +47,10 @@ def image_files(path: Path, notes: list[str]) -> Members:
     return images
 
 
-def _parts(images: Members, name: str, notes: list[str]) -> list[list[tuple[str, str, bytes | str]]]:
-    """The training images and any test images, each as its class, its path and its content."""
+def _parts(images: Members, name: str, spec: DataSpec, notes: list[str]) -> list[list[Labeled]]:
+    """The training images and any test images."""
+    if spec.label is False or (not spec.needs_label and len({parts[:-1] for parts in images}) == 1):
+        return [[(NO_CLASSES[0], "/".join((name, *parts)), content) for parts, content in images.items()]]
     depth = _shared_depth(list(images))
     tops = {parts[depth].lower(): parts[depth] for parts in images}
     if "train" not in tops or not set(tops) <= set(PARTS):
@@ -65,7 +70,7 @@ def _shared_depth(paths: Sequence[tuple[str, ...]]) -> int:
     return depth
 
 
-def _labeled(images: Members, depth: int, name: str) -> list[tuple[str, str, bytes | str]]:
+def _labeled(images: Members, depth: int, name: str) -> list[Labeled]:
     if loose := ["/".join(parts) for parts in images if len(parts) < depth + 2]:
         raise InputError(f"{name}: {brief(loose, 3)} must be in a folder that is named for the class.")
     if len({parts[depth] for parts in images}) == 1 and (deepest := max(map(len, images))) > depth + 2:

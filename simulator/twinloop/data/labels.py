@@ -8,6 +8,8 @@ from twinloop.arrays import Ints
 from twinloop.data.column import Column, matches
 from twinloop.errors import InputError, brief
 
+WHOLE = r"[-+]?\d+([.,]0*)?"
+
 
 def read_labels(columns: list[Column], notes: list[str]) -> tuple[Ints, tuple[str, ...]]:
     """Each row's class and the classes' names, from the training file's column and any test file's."""
@@ -20,7 +22,7 @@ def read_labels(columns: list[Column], notes: list[str]) -> tuple[Ints, tuple[st
             )
     coded = pa.concat_arrays([column.text for column in columns]).dictionary_encode()
     written, rows = pd.Index(coded.dictionary.to_pandas()), np.asarray(coded.indices)
-    if matches(coded.dictionary, r"[-+]?\d+([.,]0*)?").all():
+    if matches(coded.dictionary, WHOLE).all():
         # 1 and 1.0 are one class, and 10 comes after 9.
         positions, values = written.str.replace(",", ".").astype(float).factorize(sort=True)
         return positions[rows], tuple(f"{value:.0f}" for value in values)

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from twinloop.data import archives, named
-from twinloop.data.dataset import Dataset
+from twinloop.data import archives, manifolds, named
+from twinloop.data.built_in import BUILT_IN, built_in
+from twinloop.data.dataset import NO_CLASSES, Dataset, could_be_classes
 from twinloop.data.limits import check_size
-from twinloop.data.npz import read_npz
+from twinloop.data.npz import ARRAYS, read_npz
 from twinloop.data.spec import DataSpec
 from twinloop.errors import InputError
 
@@ -21,17 +22,28 @@ TABLE_KEYS = (
 
 
 def load_dataset(spec: DataSpec) -> Dataset:
-    if spec.name in named.BUILT_IN:
+    if spec.seed and not (spec.name == "synthetic" or spec.name in manifolds.SETS):
+        raise InputError("data.seed applies to generated sets only. The split follows the scenario's `seed`.")
+    if spec.name in BUILT_IN:
         _refuse(spec, (*TABLE_KEYS, "test", "image_size"), f"the built-in set {spec.name}")
-        return replace(named.built_in(spec), split=spec.split)
+        dataset = built_in(spec)
+    else:
+        dataset = _from_files(spec)
+    if spec.label is False:
+        dataset = replace(dataset, y=np.zeros_like(dataset.y), classes=NO_CLASSES)
+    if spec.needs_label:
+        _check_labels(dataset)
+    return replace(dataset, split=spec.split)
+
+
+def _from_files(spec: DataSpec) -> Dataset:
     paths = [*named.files_of(spec.path or named.locate(str(spec.name))), *([spec.test] if spec.test else [])]
     if len(paths) > 2:
         raise InputError(f"{paths[0].parent.name} comes with its own test rows. Remove `data.test`.")
     with reading(paths):
         dataset = _read(paths, spec)
-    _check_labels(dataset)
     credit = named.KNOWN[spec.name].credit if spec.name in named.KNOWN else ""
-    return replace(dataset, name=spec.name or dataset.name, credit=credit, split=spec.split)
+    return replace(dataset, name=spec.name or dataset.name, credit=credit)
 
 
 @contextmanager
@@ -60,31 +72,33 @@ def _read(paths: list[Path], spec: DataSpec) -> Dataset:
     _refuse(spec, ("image_size",), paths[0].name)
     if kinds[0] == "arrays":
         _refuse(spec, TABLE_KEYS, paths[0].name)
-        return read_npz(paths)
+        return read_npz(paths, spec.needs_label)
     from twinloop.data.table import read_table
 
     return read_table(paths, spec)
 
 
 def _kind(path: Path) -> str:
-    return "images" if archives.is_collection(path) else "arrays" if path.suffix.lower() == ".npz" else "a table"
+    return "images" if archives.is_collection(path) else "arrays" if path.suffix.lower() in ARRAYS else "a table"
 
 
 def _refuse(spec: DataSpec, keys: tuple[str, ...], source: str) -> None:
     for key in keys:
-        if getattr(spec, key) not in (None, ()):
+        if getattr(spec, key) not in (None, ()) and (key, getattr(spec, key)) != ("label", False):
             raise InputError(f"data.{key} does not apply to {source}. Remove it.")
 
 
 def _check_labels(dataset: Dataset) -> None:
     trained = np.unique(dataset.y[: len(dataset.y) - dataset.test_rows])
     where = f"{dataset.name}: the label {dataset.label!r}"
+    fix = " Name the column to predict in `data.label`." if dataset.table is not None else ""
+    if dataset.classes == NO_CLASSES:
+        raise InputError(f"{dataset.name} has no labels, and this kind needs them.")
     if len(trained) < 2:
-        raise InputError(f"{where} has one class only. Name the column to predict in `data.label`.")
-    if len(dataset.classes) > max(len(dataset.y) // 3, 10):
+        raise InputError(f"{where} has one class only, {dataset.classes[trained[0]]!r}.{fix}")
+    if not could_be_classes(len(dataset.classes), len(dataset.y)):
         raise InputError(
-            f"{where} has {len(dataset.classes):,} values in {len(dataset.y):,} rows, so it is no class label. "
-            "Name the column to predict in `data.label`."
+            f"{where} has {len(dataset.classes):,} values in {len(dataset.y):,} rows, so it is no class label.{fix}"
         )
     if unseen := [name for position, name in enumerate(dataset.classes) if position not in trained]:
         raise InputError(

@@ -1,4 +1,4 @@
-"""Named data sets: three that are built in, and files in the data folder, downloaded from OpenML when absent."""
+"""Named data sets: files in the data folder, downloaded from OpenML when absent."""
 
 import gzip
 import io
@@ -13,15 +13,9 @@ from platformdirs import user_cache_path
 
 from twinloop import atomic
 from twinloop.data import archives
-from twinloop.data.dataset import Dataset
-from twinloop.data.spec import DataSpec
+from twinloop.data.built_in import BUILT_IN as BUILT_IN
 from twinloop.errors import InputError, suggest
 
-BUILT_IN = {
-    "digits": "1,797 handwritten digits, 8 × 8",
-    "breast-cancer": "569 tumors, 30 features, 2 classes",
-    "synthetic": "Gaussian classes; set `rows`, `features` and `classes`",
-}
 SUFFIXES = (".npz", ".parquet", ".csv", ".csv.gz", ".tsv", ".tsv.gz", ".xlsx", *archives.SUFFIXES)
 
 
@@ -47,32 +41,6 @@ KNOWN = {
         "Phishing URLs", "Hannousse, Yahiouche, doi:10.17632/c2gw7fy2j4.3; CC BY 4.0", None, (11_430, 88)
     ),
 }
-
-
-def built_in(spec: DataSpec) -> Dataset:
-    from sklearn import datasets
-
-    if spec.name == "digits":
-        digits = datasets.load_digits()
-        credit = "Alpaydin, Kaynak; CC BY 4.0"
-        return Dataset("digits", digits.images.astype(np.uint8), digits.target, tuple("0123456789"), credit=credit)
-    if spec.name == "breast-cancer":
-        cancer = datasets.load_breast_cancer(as_frame=True)
-        classes, credit = tuple(map(str, cancer.target_names)), "Wolberg, Mangasarian, Street; CC BY 4.0"
-        return Dataset("breast-cancer", cancer.data, cancer.target.to_numpy(), classes, "diagnosis", credit=credit)
-    informative = max(spec.features // 2, (spec.classes - 1).bit_length())
-    if informative > spec.features:
-        raise InputError(f"data.features: {spec.classes} synthetic classes need at least {informative} features.")
-    x, y = datasets.make_classification(
-        spec.rows,
-        spec.features,
-        n_informative=informative,
-        n_redundant=0,
-        n_classes=spec.classes,
-        n_clusters_per_class=1,
-        random_state=0,
-    )
-    return Dataset("synthetic", x, y, tuple(map(str, range(spec.classes))))
 
 
 def folder() -> Path:

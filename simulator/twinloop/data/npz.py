@@ -10,15 +10,17 @@ from numpy.lib.format import read_array
 from numpy.lib.npyio import NpzFile
 from numpy.typing import NDArray
 
-from twinloop.data.dataset import Dataset
+from twinloop.data.dataset import NO_CLASSES, Dataset
 from twinloop.data.limits import check_size
 from twinloop.errors import InputError, brief
+
+ARRAYS = (".npz", ".npy")
 
 Part = tuple[NDArray[Any], NDArray[Any]]
 
 
-def read_npz(paths: list[Path]) -> Dataset:
-    parts = [part for path in paths for part in _parts(path)]
+def read_npz(paths: list[Path], needs_label: bool) -> Dataset:
+    parts = [part for path in paths for part in _parts(path, needs_label)]
     name = paths[0].name
     if len(parts) > 2:
         raise InputError(f"{name} comes with its own test rows. Remove `data.test`.")
@@ -55,11 +57,14 @@ def _arrays(path: Path) -> dict[str, NDArray[Any]]:
         raise InputError(f"{path.name}: {error}. Save plain numeric or text arrays with numpy.savez.") from None
 
 
-def _parts(path: Path) -> list[Part]:
+def _parts(path: Path, needs_label: bool) -> list[Part]:
     arrays = _arrays(path)
     for endings in (["_train", "_test"], [""]):
         if all(f"{letter}{ending}" in arrays for letter in "xy" for ending in endings):
             return [_checked(arrays[f"x{end}"], arrays[f"y{end}"], path.name, end) for end in endings]
+    if not needs_label:
+        xs = [arrays[key] for key in ("x_train", "x_test") if key in arrays] or [read_features(path)]
+        return [(x := _features(array, path.name, ""), np.full(len(x), NO_CLASSES[0])) for array in xs]
     raise InputError(f"{path.name} holds {brief(arrays)}. It needs x and y, or x_train, y_train, x_test and y_test.")
 
 

@@ -27,7 +27,6 @@ UNREAD = (
     ".feather",
     ".h5",
     ".mat",
-    ".npy",
     ".pkl",
     ".pickle",
     ".pt",

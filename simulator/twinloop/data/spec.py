@@ -1,7 +1,7 @@
 """The `data` section of a scenario."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -17,17 +17,23 @@ Size = Annotated[tuple[Side, Side], BeforeValidator(lambda value: (value, value)
 SYNTHETIC_KEYS = ("rows", "features", "classes")
 
 
+def _label(value: Any) -> Any:
+    return str(value) if isinstance(value, int | float) and value is not False else value
+
+
 def _tab(value: Any) -> Any:
     return "\t" if value in ("tab", "\\t") else value
 
 
 class DataSpec(Section):
     alternatives = ("name", "path")
+    needs_label: ClassVar[bool] = True
+    """A kind that also takes rows without classes sets this to False in a subclass."""
 
     name: Name | None = None
     """A built-in set, or the stem of a file in the data folder."""
     path: UserPath | None = None
-    """Your own data: delimited text, Parquet, Excel, NPZ, or a folder or archive with a folder of images per class."""
+    """Your own data: CSV or the like, Parquet, Excel, NPZ, or a folder of images per class (also zip or tar)."""
     test: UserPath | None = None
     """A separate file or folder of test rows."""
     test_share: Annotated[float, Field(gt=0, lt=1)] = 0.2
@@ -39,8 +45,8 @@ class DataSpec(Section):
     time_format: str | None = None
     """How `split_by` writes a time, such as '%d/%m/%Y'. Detected by default."""
 
-    label: Name | None = None
-    """The column to predict. By default, the last one."""
+    label: Annotated[str | Literal[False], BeforeValidator(_label)] | None = None
+    """The column to predict; by default the last. `false` says that there is none, for kinds that need none."""
     ignore: Names = ()
     """Columns to leave out."""
     categorical: Names = ()
@@ -68,6 +74,8 @@ class DataSpec(Section):
     """Features of the `synthetic` set."""
     classes: Annotated[int, Field(ge=2)] = 2
     """Classes of the `synthetic` set."""
+    seed: Annotated[int, Field(ge=0)] = 0
+    """The seed of a generated set."""
 
     @model_validator(mode="before")
     @classmethod
@@ -83,6 +91,8 @@ class DataSpec(Section):
     def _has_source(self) -> Self:
         if self.name is None and self.path is None:
             raise ValueError("Give a `name`, such as digits, or the `path` of a file")
+        if self.label is False and self.needs_label:
+            raise ValueError("This kind needs a `label`")
         if self.split == "group" and self.split_by is None:
             raise ValueError("Name the column of groups in `split_by`")
         if self.split == "random" and self.split_by is not None:

@@ -12,9 +12,9 @@ import pyarrow as pa
 from twinloop.arrays import Ints
 from twinloop.data import frames, times
 from twinloop.data.column import Column, matches
-from twinloop.data.dataset import Dataset
+from twinloop.data.dataset import NO_CLASSES, Dataset, could_be_classes
 from twinloop.data.grid import Sheet
-from twinloop.data.labels import read_labels
+from twinloop.data.labels import WHOLE, read_labels
 from twinloop.data.sheets import as_text, read_sheet, typed
 from twinloop.data.spec import DataSpec
 from twinloop.errors import InputError, brief, suggest
@@ -26,7 +26,7 @@ def read_table(paths: list[Path], spec: DataSpec) -> Dataset:
     """Read a table and, if there is a second path, its test rows."""
     first = read_sheet(paths[0], spec)
     names = list(first.columns)
-    label = spec.label or names[-1]
+    label = _label(first, spec)
     sheets = [first, *(read_sheet(path, spec, [names]) for path in paths[1:])]
     _check_names(sheets, label, spec)
 
@@ -48,8 +48,12 @@ def read_table(paths: list[Path], spec: DataSpec) -> Dataset:
         raws.append(pd.DataFrame({name: raw[name] for name in inputs}))
         if form := [*sheet.form, *["decimal commas"] * (decimal == ",")]:
             notes.append(f"{sheet.file}: read with {', '.join(form)}.")
-    y, classes = read_labels([sheet.columns[label] for sheet in sheets], notes)
     table = pd.concat(raws, ignore_index=True)
+    y: Ints = np.zeros(len(table), int)
+    y, classes = read_labels([sheet.columns[label] for sheet in sheets], notes) if label else (y, NO_CLASSES)
+    if spec.label is None and not spec.needs_label:
+        chosen = f"took {label!r} as the label" if label else "found no label in the last column"
+        notes.append(f"{first.file}: {chosen}. `data.label` names a column, or is false for none.")
     return Dataset(
         first.file,
         pd.concat(xs, ignore_index=True),
@@ -92,10 +96,27 @@ def read_like(
     return pd.DataFrame(found), ordered, pd.DataFrame(given) if sheet.stored is None else sheet.stored
 
 
+def _label(sheet: Sheet, spec: DataSpec) -> str:
+    """The label's name, or '' for none."""
+    last = list(sheet.columns.values())[-1]
+    if spec.label is not None or spec.needs_label:
+        return "" if spec.label is False else spec.label or last.name
+    if last.name in (*spec.ignore, spec.split_by) or last.absent.any():
+        return ""
+    is_discrete = not last.is_numeric or matches(last.text, WHOLE).all()
+    distinct = len(last.text.unique())
+    return last.name if is_discrete and distinct > 1 and could_be_classes(distinct, len(last.lines)) else ""
+
+
 def _check_names(sheets: list[Sheet], label: str, spec: DataSpec) -> None:
     first, last = sheets[0], sheets[-1]
     split_by = [spec.split_by] if spec.split_by else []
-    keys = {"label": [label], "ignore": spec.ignore, "categorical": spec.categorical, "split_by": split_by}
+    keys = {
+        "label": [label] * bool(label),
+        "ignore": spec.ignore,
+        "categorical": spec.categorical,
+        "split_by": split_by,
+    }
     for key, listed in keys.items():
         for name in listed:
             if name not in first.columns:
@@ -107,7 +128,7 @@ def _check_names(sheets: list[Sheet], label: str, spec: DataSpec) -> None:
         raise InputError(
             f"{first.file} and {last.file} must have the same columns, but only one has {brief(differing)}."
         )
-    if len(first.columns[label].lines) < 2:
+    if len(next(iter(first.columns.values())).lines) < 2:
         raise InputError(f"{first.file} has too few rows to learn from.")
 
 

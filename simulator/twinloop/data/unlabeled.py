@@ -11,7 +11,7 @@ import pandas as pd
 from twinloop.data import archives
 from twinloop.data.dataset import Dataset, Table
 from twinloop.data.loading import reading
-from twinloop.data.npz import read_features
+from twinloop.data.npz import ARRAYS, read_features
 from twinloop.data.spec import DataSpec
 from twinloop.errors import InputError
 
@@ -52,7 +52,7 @@ def read_unlabeled(path: Path, dataset: Dataset, spec: DataSpec) -> Unlabeled:
     with reading([path]):
         if archives.is_collection(path):
             return _images(path, dataset)
-        if path.suffix.lower() in (".npz", ".npy"):
+        if path.suffix.lower() in ARRAYS:
             return _array(path, dataset)
         return _table(path, dataset, spec)
 
