@@ -4,10 +4,10 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, repeat
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from twinloop.arrays import Floats, Ints
 from twinloop.data.dataset import Dataset
@@ -15,6 +15,12 @@ from twinloop.data.rows import Rows
 from twinloop.models import numerics
 from twinloop.models.schedules import SCHEDULES, Constant, Schedule
 from twinloop.scenario.schema import DEFAULTS, Component, Section
+
+Widths = Annotated[
+    tuple[Annotated[int, Field(ge=1)], ...],
+    BeforeValidator(lambda widths: [widths] if isinstance(widths, int) else widths),
+]
+"""A list of layer widths, or one width."""
 
 
 class Training(Section):
@@ -87,6 +93,9 @@ class Lesson:
 
 
 class Model(Component):
+    uses_gpu: ClassVar[bool] = False
+    """Whether it trains on a GPU in a process that can see one."""
+
     def check(self, dataset: Dataset) -> None:
         """Raise InputError if the model cannot be trained on this data."""
 

@@ -6,12 +6,12 @@ from itertools import pairwise
 from typing import Annotated
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from twinloop.arrays import Floats
 from twinloop.data.rows import Rows
 from twinloop.models import sgd
-from twinloop.models.contract import Lesson, Model, Training
+from twinloop.models.contract import Lesson, Model, Training, Widths
 
 SCORING_ROWS = 128
 """Rows scored at a time: few enough that their float copy stays in cache."""
@@ -86,11 +86,7 @@ class Mlp(Logistic):
 
     name = "mlp"
 
-    hidden: Annotated[
-        tuple[Annotated[int, Field(ge=1)], ...],
-        BeforeValidator(lambda widths: [widths] if isinstance(widths, int) else widths),
-        Field(min_length=1),
-    ] = (100,)
+    hidden: Annotated[Widths, Field(min_length=1)] = (100,)
     """The width of each hidden layer."""
 
     def hidden_widths(self) -> tuple[int, ...]:
