@@ -2,13 +2,13 @@
 
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from twinloop.errors import InputError, suggest
+from twinloop.errors import InputError, RunError, suggest
 from twinloop.terminal import err, say, show_table
 
 if TYPE_CHECKING:
@@ -30,7 +30,9 @@ Overrides = Annotated[
 Actors = Annotated[
     str | None, typer.Option(metavar="N|per-worker", help="Worker actors.", show_default="one per available core")
 ]
-Address = Annotated[str | None, typer.Option(help="The address of a Ray cluster of which this machine is a node.")]
+ActorsPerGpu = Annotated[int, typer.Option(metavar="N", help="The most actors that share a GPU.")]
+Address = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="The head of a Ray cluster to run on.")]
+Shard = Annotated[str | None, typer.Option(metavar="I/N", help="Do the I-th of N slices of the runs.")]
 BackendName = Annotated[str, typer.Option(metavar="ray|inline", help="Inline runs in one process, for debugging.")]
 
 MOST_TABLE_ROWS = 24
@@ -40,7 +42,7 @@ MOST_TABLE_ROWS = 24
 def _exit_status() -> Iterator[None]:
     try:
         yield
-    except (InputError, OSError) as error:
+    except (InputError, RunError, OSError) as error:
         say(f"Error: {error}", err)
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
     except KeyboardInterrupt:
@@ -55,15 +57,18 @@ def run(
     out: Annotated[Path | None, typer.Option(help="The output folder.", show_default="results/SCENARIO")] = None,
     address: Address = None,
     actors: Actors = None,
+    actors_per_gpu: ActorsPerGpu = 4,
     backend: BackendName = "ray",
+    shard: Shard = None,
+    sharing: Annotated[bool, typer.Option(help="Let runs reuse each other's identical trainings.")] = True,
 ) -> None:
     """Run a scenario and draw its report. Runs that the output folder already holds are skipped."""
-    from twinloop.runner import execute
-
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with _exit_status():
-        plan, resources = _show_plan(scenario, overrides, address, actors, backend)
-        results = execute(plan, out, resources)
+        from twinloop.runner import execute
+
+        resources = _resources(backend, actors, actors_per_gpu, address)
+        results = execute(_show_plan(scenario, overrides, resources, shard), out, resources, share=sharing)
     _show_results(results)
     if results.manifest.failures:
         say(results.describe_failures(), err)
@@ -76,11 +81,13 @@ def check(
     overrides: Overrides = None,
     address: Address = None,
     actors: Actors = None,
+    actors_per_gpu: ActorsPerGpu = 4,
     backend: BackendName = "ray",
+    shard: Shard = None,
 ) -> None:
     """Validate a scenario, and print its plan: runs, data and actors."""
     with _exit_status():
-        plan, _ = _show_plan(scenario, overrides, address, actors, backend)
+        plan = _show_plan(scenario, overrides, _resources(backend, actors, actors_per_gpu, address), shard)
     for dataset in plan.datasets:
         if columns := dataset.describe_columns():
             say()
@@ -151,32 +158,64 @@ def report(
     _show_results(results)
 
 
-def _show_plan(
-    scenario: str, overrides: list[str] | None, address: str | None, actors: Any, backend: str
-) -> "tuple[Plan, Resources]":
-    from twinloop.backend import Resources, available_cores
+@app.command()
+def node(
+    head: Annotated[bool, typer.Option("--head", help="Start a new cluster.")] = False,
+    address: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Join the cluster with this head.")] = None,
+    host: Annotated[
+        str | None, typer.Option(metavar="IP", help="Where other nodes reach this one.", show_default="found")
+    ] = None,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The head's port.")] = 6379,
+    cores: Annotated[int | None, typer.Option(min=0, help="Cores to offer.", show_default="all available")] = None,
+    wait: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="How long to wait for the head.")] = 60,
+) -> None:
+    """Start a cluster's head, or join one, until stopped. All nodes need the same secret in RAY_AUTH_TOKEN."""
+    from twinloop.backend import run_node
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with _exit_status(), suppress(KeyboardInterrupt):
+        if head == bool(address):
+            raise InputError("Give either --head, to start a cluster, or --address HOST:PORT, to join one.")
+        run_node(address=address, host=host, port=port, cores=cores, wait=wait)
+
+
+def _resources(backend: str, actors: Any, actors_per_gpu: int, address: str | None) -> "Resources":
+    from twinloop.backend import Resources
+
+    actors = int(actors) if actors and actors.isdecimal() else actors
+    return Resources(backend, actors, address, actors_per_gpu=actors_per_gpu)
+
+
+def _show_plan(scenario: str, overrides: list[str] | None, resources: "Resources", shard: str | None) -> "Plan":
+    from twinloop.layout import size, this_machine
     from twinloop.plan import make_plan
+    from twinloop.portions import sized, sliced
     from twinloop.scenario.document import override
 
-    plan = make_plan(scenario, [override(assignment) for assignment in overrides or ()])
-    resources = Resources(backend, int(actors) if actors and actors.isdecimal() else actors, address, plan.workers)
+    whole = make_plan(scenario, [override(assignment) for assignment in overrides or ()])
+    plan = sliced(whole, shard)
+    resources, cores = sized(resources, plan), this_machine().cores
     keys = [key for key in plan.manifest.runs[0].columns if key != "seed"]
-    seeds = len({run.config.seed for run in plan.runs})
-    say(f"Runs:   {len(plan.runs)} of kind {plan.manifest.kind}, over {' × '.join([*keys, _count(seeds, 'seed')])}")
+    seeds = len({run.config.seed for run in whole.runs})
+    say(f"Runs:   {len(whole.runs)} of kind {plan.manifest.kind}, over {' × '.join([*keys, _count(seeds, 'seed')])}")
+    if shard:
+        say(f"Shard:  {shard}, with {_count(len(plan.runs), 'run')}")
     for description in dict.fromkeys(dataset.describe() for dataset in plan.datasets):
         say(f"Data:   {description}")
-    if backend == "inline":
+    if resources.backend == "inline":
         say("Actors: none; everything runs in this process")
-    elif not plan.workers:
-        say(f"Actors: none; Ray tasks on {address or _count(available_cores(), 'core')}")
-    elif address and not actors:
-        say(f"Actors: 1 server, and a worker actor per core of {address}, playing {plan.workers} workers")
+    elif not resources.workers:
+        say(f"Actors: none; Ray tasks on {resources.address or _count(cores, 'core')}")
+    elif resources.address and not resources.actors:
+        say(f"Actors: 1 server, and a worker actor per core of {resources.address}, playing {plan.workers} workers")
     else:
-        count = _count(resources.worker_actors(available_cores()), "worker actor")
+        count = _count(resources.worker_actors(cores), "worker actor")
         say(f"Actors: 1 server, and {count} playing {plan.workers} workers")
+    if resources.memory > 1e9:
+        say(f"Memory: about {size(resources.memory)} for the largest run")
     for note in dict.fromkeys([*plan.notes, *(note for dataset in plan.datasets for note in dataset.notes)]):
         say(f"Note:   {note}")
-    return plan, resources
+    return plan
 
 
 def _show_results(results: "Results") -> None:

@@ -1,10 +1,7 @@
 """Carrying out a plan: skip the stored runs, do the others, then write the tables and the report."""
 
-import time
-import traceback
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,11 +9,15 @@ from threadpoolctl import threadpool_limits
 
 from twinloop.backend import Backend, Resources, open_backend
 from twinloop.errors import RunError
-from twinloop.kinds import Context, Memo, config_of
+from twinloop.host import ONE_THREAD, environment
+from twinloop.kinds import config_of
+from twinloop.lanes import Lanes
 from twinloop.plan import Plan, Run, make_plan
-from twinloop.results.record import Failure, Record
+from twinloop.portions import sized, sliced
+from twinloop.results.record import Failure
 from twinloop.results.store import Store
 from twinloop.results.tables import Results
+from twinloop.results.text import describe
 from twinloop.scenario.document import Setting
 from twinloop.terminal import progress_bar
 
@@ -28,42 +29,70 @@ def run(
     overrides: Mapping[str, Any] | None = None,
     backend: str = "ray",
     actors: int | Literal["per-worker"] | None = None,
+    actors_per_gpu: int = Resources.actors_per_gpu,
     address: str | None = None,
+    shard: str | None = None,
+    share: bool = True,
     report: bool = True,
 ) -> Results:
     """Run a scenario file, a bundled scenario or a dictionary, as `twinloop run` does.
 
-    `overrides` maps dotted keys to values. `report=False` writes the tables but draws nothing. A Ray instance
-    that is already running in this process is used and left running.
+    `overrides` maps dotted keys to values. `shard="2/8"` does the second of eight slices. `share=False` makes each
+    run do all of its own trainings. `report=False` writes the tables but draws nothing. A Ray instance that is
+    already running in this process is used and left running.
 
     Raises InputError before any run starts, or RunError once all the others have finished and are stored.
     """
     settings = [Setting(tuple(key.split(".")), value, "overrides") for key, value in (overrides or {}).items()]
-    plan = make_plan(scenario, settings)
-    results = execute(plan, out, Resources(backend, actors, address, plan.workers), report=report)
+    resources = Resources(backend, actors, address, actors_per_gpu=actors_per_gpu)
+    results = execute(sliced(make_plan(scenario, settings), shard), out, resources, share=share, report=report)
     if results.manifest.failures:
         raise RunError(results.describe_failures())
     return results
 
 
-def execute(plan: Plan, out: str | Path | None, resources: Resources, *, report: bool = True) -> Results:
-    store = Store(Path(out or Path("results", plan.manifest.name)))
-    with store.claim(plan.manifest):
-        pending = [run for run in plan.runs if not store.record(run.id)]
-        failures: dict[str, Failure] = {}
-        if pending:
-            # A second BLAS thread changes the last bits, and training amplifies that.
-            with (
-                progress_bar(len(plan.runs), len(plan.runs) - len(pending)) as advance,
-                open_backend(resources) as backend,
-                threadpool_limits(1),
-            ):
-                failures = _run_all(pending, backend, store, advance)
-        manifest = plan.manifest.model_copy(update={"failures": failures})
-        store.save_manifest(manifest)
-        results = Results(store.folder, manifest, store.records(manifest), resumed=len(plan.runs) - len(pending))
-        publish(results, report=report)
-    return results
+def execute(
+    plan: Plan, out: str | Path | None, resources: Resources, *, share: bool = True, report: bool = True
+) -> Results:
+    with Runner(resources) as runner:
+        return runner.execute(plan, out, share=share, report=report)
+
+
+class Runner(ExitStack):
+    """Executes plans, one after another, on one backend. It starts when a plan first has a run to do."""
+
+    def __init__(self, resources: Resources) -> None:
+        super().__init__()
+        self._resources = resources
+        self._backend: Backend | None = None
+
+    def execute(self, plan: Plan, out: str | Path | None, *, share: bool = True, report: bool = True) -> Results:
+        """Failed runs raise nothing: they are in the results' `manifest.failures`."""
+        store = Store(Path(out or Path("results", _folder_name(plan))))
+        resources = sized(self._resources, plan)
+        with store.claim(plan.manifest):
+            pending = [run for run in plan.runs if not store.record(run.id)]
+            failures = self._run_all(plan, pending, resources, store, share) if pending else {}
+            manifest = plan.manifest.model_copy(update={"failures": failures})
+            store.save_manifest(manifest)
+            results = Results(store.folder, manifest, store.records(manifest), resumed=len(plan.runs) - len(pending))
+            publish(results, report=report)
+        return results
+
+    def _run_all(
+        self, plan: Plan, pending: list[Run], resources: Resources, store: Store, share: bool
+    ) -> dict[str, Failure]:
+        if self._backend:
+            self._backend.resize(resources)
+        else:
+            self._backend = self.enter_context(open_backend(resources))
+        columns = {entry.id: entry.columns for entry in plan.manifest.runs}
+        with (
+            progress_bar(len(plan.runs), len(plan.runs) - len(pending)) as bar,
+            environment(ONE_THREAD),
+            threadpool_limits(1),
+        ):
+            return Lanes(self._backend, store, bar, lambda run: describe(columns[run.id])).run_all(pending, share=share)
 
 
 def publish(results: Results, *, report: bool = True) -> None:
@@ -77,42 +106,6 @@ def publish(results: Results, *, report: bool = True) -> None:
         page.write(results, kind.report(results) if results.records else [], [*kind.headline, *kind.also_tabled])
 
 
-def _run_all(runs: list[Run], backend: Backend, store: Store, advance: Callable[[float], None]) -> dict[str, Failure]:
-    common = Context(runs[0].dataset, backend, prepared=Memo(backend.lanes + 1))
-    failures: dict[str, Failure] = {}
-
-    def attempt(run: Run) -> None:
-        done = 0.0
-
-        def progress(share: float) -> None:
-            nonlocal done
-            advance(share - done)
-            done = share
-
-        started = time.perf_counter()
-        try:
-            outcome = run.config.run(replace(common, dataset=run.dataset, progress=progress))
-        except Exception as error:
-            # One point of a sweep must not take the others with it.
-            cause = getattr(error, "cause", None) or error
-            trace = "" if isinstance(cause, RunError) else "".join(traceback.format_exception(error))
-            failures[run.id] = Failure(cause=f"{type(cause).__name__}: {cause}" if trace else str(cause), trace=trace)
-        else:
-            seconds = time.perf_counter() - started
-            rows = [{**row, "seconds": row.get("seconds", seconds)} for row in outcome.rows]
-            config = run.config.model_dump(mode="json")
-            store.save(Record(**{**dict(outcome), "rows": rows}, id=run.id, config=config, data=run.dataset.summary()))
-        progress(1)
-
-    if backend.lanes == 1:
-        for run in runs:
-            attempt(run)
-        return failures
-    with ThreadPoolExecutor(backend.lanes) as lanes:
-        try:
-            list(lanes.map(attempt, runs))
-        except BaseException:
-            lanes.shutdown(wait=False, cancel_futures=True)
-            backend.cancel()
-            raise
-    return failures
+def _folder_name(plan: Plan) -> str:
+    shard = plan.manifest.shard
+    return f"{plan.manifest.name}-{shard.replace('/', '-of-')}" if shard else plan.manifest.name

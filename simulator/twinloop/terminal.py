@@ -1,6 +1,6 @@
 """What the terminal shows. Users' text is never read as markup."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich import box
@@ -26,11 +26,30 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     (out if out.is_terminal else Console(markup=False, emoji=False, width=1000)).print(table)
 
 
+class Bar:
+    """The progress of a sweep. A log file gets a line every half minute."""
+
+    def __init__(self, progress: Progress, total: int, done: int) -> None:
+        self._progress = progress
+        self._task = progress.add_task("", total=total, completed=done, failed="")
+        self._logged = progress.get_time()
+        self._failed = 0
+
+    def advance(self, runs: float) -> None:
+        self._progress.advance(self._task, runs)
+        if self._progress.disable and self._progress.get_time() > self._logged + 30:
+            self._logged = self._progress.get_time()
+            err.print(self._progress.get_renderable())
+
+    def fail(self) -> None:
+        self._failed += 1
+        self._progress.update(self._task, failed=f", {self._failed} failed")
+
+
 @contextmanager
-def progress_bar(total: int, done: int) -> Iterator[Callable[[float], None]]:
-    """Yields a function that advances the bar by a number of runs. A log file gets a line every half minute."""
+def progress_bar(total: int, done: int) -> Iterator[Bar]:
     columns = [
-        TextColumn("Run {task.completed:.0f}/{task.total}"),
+        TextColumn("Run {task.completed:.0f}/{task.total}{task.fields[failed]}"),
         BarColumn(),
         TimeElapsedColumn(),
         TextColumn("elapsed,"),
@@ -40,15 +59,5 @@ def progress_bar(total: int, done: int) -> Iterator[Callable[[float], None]]:
     live = err.is_terminal or err.is_jupyter
     with Progress(
         *columns, console=err, transient=True, disable=not live, refresh_per_second=4, speed_estimate_period=600
-    ) as bar:
-        task = bar.add_task("", total=total, completed=done)
-        logged = bar.get_time()
-
-        def advance(runs: float) -> None:
-            nonlocal logged
-            bar.advance(task, runs)
-            if not live and bar.get_time() > logged + 30:
-                logged = bar.get_time()
-                err.print(bar.get_renderable())
-
-        yield advance
+    ) as progress:
+        yield Bar(progress, total, done)

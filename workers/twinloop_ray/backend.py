@@ -1,75 +1,122 @@
 """The driver's side of the Ray backend."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from threading import Event
+from copy import copy
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import ray
 
-from twinloop.backend import Backend, Pool, Resources, Shared
-from twinloop_ray import actors
+from twinloop.backend import Backend, Pool, Resources, Shared, Work
+from twinloop.errors import RunError
+from twinloop.terminal import err, say
+from twinloop_ray import actors, members, presence
+from twinloop_ray.crew import QUIET, Crew, Gate
+from twinloop_ray.node import run_node as run_node
 from twinloop_ray.startup import connected
 
 T = TypeVar("T")
 P = ParamSpec("P")
 
-MOST_LANES = 16
+TRIES = 4
+"""A call that sees this many crashes in a row is taken to be their cause."""
 
 
 @contextmanager
 def open_backend(resources: Resources) -> Iterator[Backend]:
-    with connected(resources.address) as environment:
-        backend = RayBackend(resources, environment)
+    with connected(resources.address):
+        crew = Crew(resources)
         try:
-            yield backend
+            yield RayBackend(crew, resources)
         finally:
-            backend.close()
+            crew.cancelled.set()
+            crew.dismiss()
+            actors.forget()
 
 
 class RayBackend:
-    def __init__(self, resources: Resources, environment: Mapping[str, str]) -> None:
-        cores = max(int(ray.cluster_resources().get("CPU", 0)), 1)
-        # One run more than there are cores keeps them busy while a run waits on its server.
-        self.lanes = min(cores + 1, MOST_LANES)
-        self._environment = environment
-        self._cancelled = Event()
-        self._task: Any = ray.remote(num_cpus=1)(actors.task)
-        self._actors: list[Any] = []
-        if resources.workers:
-            # An actor holds its CPUs for life, so one that asked for any could starve the tasks, or never start.
-            worker: Any = ray.remote(num_cpus=0, scheduling_strategy="SPREAD")(actors.WorkerActor)
-            server: Any = ray.remote(actors.ServerActor).options(num_cpus=0, max_concurrency=self.lanes)
-            workers = [worker.remote(environment) for _ in range(resources.worker_actors(cores))]
-            self._actors = [server.remote(environment, workers), *workers]
+    def __init__(self, crew: Crew, resources: Resources) -> None:
+        self._crew = crew
+        self._gate = Gate()
+        self._task: Any = ray.remote(num_cpus=1, max_retries=TRIES - 1, **QUIET)(actors.task)
+        self._account = actors.Account()
+        self._awaited = ""
+        self.lanes = crew.resize(resources)
 
     def share(self, value: T) -> Shared[T]:
+        self._crew.raise_if_cancelled()
         return actors.Stored(ray.put(value))
 
     def map(self, function: Callable[..., T], calls: Iterable[Sequence[Any]]) -> list[T]:
-        tasks = [self._task.remote(self._environment, function, arguments) for arguments in calls]
+        self._crew.raise_if_cancelled()
+        tasks = [self._task.remote(self._crew.software, function, arguments) for arguments in calls]
         try:
-            return self._gather(tasks)
-        except BaseException:
-            for task in tasks:
+            with self._awaiting("its tasks"):
+                return [self._account.enter(reply) for reply in self._crew.gather(tasks)]
+        except BaseException as error:
+            for task in tasks if ray.is_initialized() else ():
                 ray.cancel(task, force=True)
+            if isinstance(error, actors.CRASHES):
+                presence.clear()
+                raise _crashed(error) from None
             raise
 
     def serve(self, function: Callable[Concatenate[Pool, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        result: T = self._gather([self._actors[0].call.remote(function, args, kwargs)])[0]
-        return result
+        """A crash hits every run in flight. Each then tries again alone, so only the one that causes it can fail."""
+        for attempt in range(TRIES):
+            with self._awaiting("the server and worker actors"), self._gate.passing(alone=attempt > 0):
+                self._crew.raise_if_cancelled()
+                server = self._crew.server()
+                try:
+                    result: T = self._account.enter(self._crew.gather([server.call.remote(function, args, kwargs)])[0])
+                    return result
+                except ray.exceptions.RayError as error:
+                    crash = error.cause if isinstance(error, ray.exceptions.RayTaskError) else error
+                    if not isinstance(crash, actors.CRASHES):
+                        raise
+                    if self._crew.dismiss(server) and not attempt:
+                        say("An actor or its node died. Its work is being done again.", err)
+        raise _crashed(crash)
+
+    def resize(self, resources: Resources) -> None:
+        self.lanes = self._crew.resize(resources)
+
+    def for_run(self) -> Backend:
+        view = copy(self)
+        view._account = actors.Account()
+        return view
+
+    def work(self) -> Work:
+        return self._account.work() if self._crew.software else {}
+
+    def awaited(self) -> str:
+        return self._awaited and f"it waits for {self._awaited}."
+
+    def busy(self) -> list[str]:
+        if self._crew.cancelled.is_set():
+            return []
+        cores = sum(node.cores for node in members.working_nodes())
+        free = ray.available_resources().get("CPU", 0)
+        return presence.posts() or [f"No process reports a long call. Free cores for tasks: {free:.0f} of {cores}."]
 
     def cancel(self) -> None:
-        self._cancelled.set()
+        self._crew.cancelled.set()
 
-    def close(self) -> None:
-        actors.forget()
-        for actor in self._actors:
-            ray.kill(actor)
+    @contextmanager
+    def _awaiting(self, what: str) -> Iterator[None]:
+        self._awaited = what
+        try:
+            yield
+        finally:
+            self._awaited = ""
 
-    def _gather(self, references: list[Any]) -> list[Any]:
-        while not self._cancelled.is_set():
-            if not ray.wait(references, num_returns=len(references), timeout=0.2)[1]:
-                return ray.get(references)
-        raise CancelledError
+
+def _crashed(crash: BaseException) -> RunError:
+    if isinstance(crash, ray.exceptions.OutOfMemoryError):
+        return RunError(
+            "Its processes kept running out of memory. Lower --actors, or use a smaller model or less data."
+        )
+    return RunError(
+        f"Its process died each of the {TRIES} times that it was tried ({type(crash).__name__}). The usual causes are "
+        "a lack of memory, and code that exits or crashes. --backend inline shows the crash."
+    )

@@ -26,6 +26,7 @@ def gather(paths: Sequence[Path], out: Path | None) -> Iterator[Results]:
         update={
             "name": " + ".join(dict.fromkeys(source.manifest.name for source in sources)),
             "runs": _entries(sources),
+            "shard": None,
             "failures": {
                 key: failure
                 for source in sources
@@ -45,19 +46,20 @@ def gather(paths: Sequence[Path], out: Path | None) -> Iterator[Results]:
 
 def _entries(sources: Sequence[Results]) -> list[Entry]:
     """Every run once. Whatever tells two folders' runs apart becomes a column, so that they are never averaged."""
-    records = {key: record for source in sources for key, record in source.records.items()}
+    configs, settings = {}, {}
+    for source in sources:
+        for key, record in source.records.items():
+            configs[key] = record.config
+            settings[key] = {**_flat(record.config), "data.digest": record.data["digest"][:8]}
     entries = [entry for source in sources for entry in source.manifest.runs]
     keys = list(dict.fromkeys(key for entry in entries for key in entry.columns if key != "seed"))
     merged: dict[tuple[str, str], Entry] = {}
     for entry in entries:
-        config = records[entry.id].config if entry.id in records else {}
+        config = configs.get(entry.id, {})
         columns = {key: entry.columns.get(key, _cell(lookup(config, key.split(".")))) for key in keys}
         merged[entry.id, repr(columns)] = Entry(id=entry.id, columns={**columns, "seed": entry.columns["seed"]})
 
-    settings = {
-        key: {**_flat(record.config), "data.digest": record.data["digest"][:8]} for key, record in records.items()
-    }
-    stored = [entry for entry in merged.values() if entry.id in records]
+    stored = [entry for entry in merged.values() if entry.id in configs]
     for key in dict.fromkeys(key for flat in settings.values() for key in flat if key != "seed"):
         seen: dict[str, Any] = {}
         points = [repr({**entry.columns, "seed": None}) for entry in stored]
@@ -69,7 +71,7 @@ def _entries(sources: Sequence[Results]) -> list[Entry]:
                 seed = entry.columns.pop("seed")
                 entry.columns |= {key: settings.get(entry.id, {}).get(key), "seed": seed}
     # Two versions of the product give one run two ids. The later folder's stands.
-    ranked = sorted(merged.values(), key=lambda entry: entry.id in records)
+    ranked = sorted(merged.values(), key=lambda entry: entry.id in configs)
     return list({repr(entry.columns): entry for entry in [*merged.values(), *ranked]}.values())
 
 

@@ -45,7 +45,7 @@ def remove(folder: Path) -> None:
 def write(results: Results, blocks: Sequence[Block], metrics: Sequence[str]) -> None:
     from jinja2 import Environment, PackageLoader
 
-    (figures := results.folder / "figures").mkdir(exist_ok=True)
+    figures = results.folder / "figures"
     names = [f"{block.name}.{suffix}" for block in blocks if block.draw for suffix in ("png", "pdf")]
     atomic.write(figures / DRAWN, json.dumps(names))
     images = {block.name: _draw(block, figures) for block in blocks if block.draw}
@@ -55,6 +55,8 @@ def write(results: Results, blocks: Sequence[Block], metrics: Sequence[str]) -> 
         atomic.write(results.folder / "table.tex", latex := to_latex(summary, len(results.keys)))
         text = "The mean ± standard deviation over the seeds. Also in table.tex; runs.csv has every run and column."
         blocks = [*blocks, Block("table", "Results", text, table=summary)]
+    if results.overview.nodes:
+        blocks = [*blocks, _nodes(results)]
     template = Environment(loader=PackageLoader("twinloop.results", "."), autoescape=True).get_template(
         "report.html.j2"
     )
@@ -64,10 +66,20 @@ def write(results: Results, blocks: Sequence[Block], metrics: Sequence[str]) -> 
         images=images,
         latex=latex,
         most_rows=MOST_TABLE_ROWS,
-        data=list({record.data["description"]: record.data for record in results.records.values()}.values()),
+        data=list(results.overview.data.values()),
         settings=json.dumps(results.manifest.first_point, indent=2, ensure_ascii=False),
     )
     atomic.write(results.folder / "report.html", page)
+
+
+def _nodes(results: Results) -> Block:
+    text = (
+        "What each node of the cluster did. A server call plays a stretch of rounds, a worker call trains or scores "
+        "for the workers of one actor, and a task is one piece of another method. Seconds are those of worker calls "
+        "and tasks. Work that a crash undid is left out."
+    )
+    table = results.nodes.round(1).map(lambda cell: cell if isinstance(cell, str) else f"{cell:,}")
+    return Block("nodes", "Nodes", text, table=table)
 
 
 def _draw(block: Block, folder: Path) -> dict[str, Any]:

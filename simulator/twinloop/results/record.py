@@ -40,6 +40,8 @@ class Record(Outcome):
     config: dict[str, Any]
     data: dict[str, Any]
     file_names: list[str] = []
+    nodes: dict[str, dict[str, float]] = {}
+    """What each node of a cluster did for this run. Empty on one machine."""
 
 
 class Entry(Stored):
@@ -65,3 +67,5 @@ class Manifest(Stored):
     versions: dict[str, str]
     runs: list[Entry]
     failures: dict[str, Failure] = {}
+    shard: str | None = None
+    """Such as '2/8', where the folder was given one slice of the runs."""

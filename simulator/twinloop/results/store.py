@@ -1,7 +1,7 @@
 """An output folder's records and manifest."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -10,10 +10,14 @@ from filelock import FileLock, Timeout
 
 from twinloop import atomic
 from twinloop.errors import InputError
+from twinloop.results.checkpoint import CheckpointFile
 from twinloop.results.record import FORMAT, Manifest, Record
 
 MANIFEST = "resolved.json"
 OUTPUTS = ("report.html", "runs.csv", "rounds.csv", "table.tex", "figures", "runs", "earlier")
+
+OPENING = b'{\n "format": '
+"""How every manifest begins, which tells one that was cut short from a file of the user's."""
 
 S = TypeVar("S", Manifest, Record)
 
@@ -38,13 +42,25 @@ class Store:
         except OSError as error:
             raise InputError(f"Cannot write to {self.folder}: {error.strerror}. Use another --out.") from None
         with lock:
+            for folder in (self.folder, *(self.folder / name for name in ("runs", "figures", "earlier"))):
+                for partial in folder.glob(f"{'**/' * (folder != self.folder)}.*{atomic.PARTIAL}"):
+                    partial.unlink()
             if manifest:
-                if (self.folder / MANIFEST).exists() and self.manifest().runs != manifest.runs:
-                    (earlier := self.folder / "earlier").mkdir(exist_ok=True)
-                    number = 1 + max((int(p.stem) for p in earlier.glob("*.json") if p.stem.isdecimal()), default=0)
-                    atomic.write(earlier / f"{number}.json", (self.folder / MANIFEST).read_bytes())
+                self._set_aside(manifest)
                 self.save_manifest(manifest)
             yield
+
+    def _set_aside(self, successor: Manifest) -> None:
+        if not (self.folder / MANIFEST).exists():
+            return
+        stored = (self.folder / MANIFEST).read_bytes()
+        if OPENING.startswith(stored[: len(OPENING)]) and not stored.rstrip().endswith(b"\n}"):
+            return
+        # Through JSON, in which a tuple is a list and infinity is null.
+        if self.manifest().runs != Manifest.model_validate_json(successor.model_dump_json()).runs:
+            earlier = self.folder / "earlier"
+            number = 1 + max((int(p.stem) for p in earlier.glob("*.json") if p.stem.isdecimal()), default=0)
+            atomic.write(earlier / f"{number}.json", stored)
 
     def manifest(self, name: str = MANIFEST) -> Manifest:
         try:
@@ -54,7 +70,9 @@ class Store:
         except InputError:
             raise
         except ValueError:
-            raise InputError(f"{self.folder / name} is damaged or not twinloop's. Use another folder.") from None
+            raise InputError(
+                f"{self.folder / name} is cut short or not twinloop's. Run the scenario again, or use another folder."
+            ) from None
 
     def save_manifest(self, manifest: Manifest) -> None:
         atomic.write(self.folder / MANIFEST, manifest.model_dump_json(indent=1))
@@ -69,19 +87,48 @@ class Store:
             return None
         return record if all(self.file(run_id, name).is_file() for name in record.file_names) else None
 
-    def records(self, manifest: Manifest) -> dict[str, Record]:
-        return {key: record for key in dict.fromkeys(e.id for e in manifest.runs) if (record := self.record(key))}
+    def records(self, manifest: Manifest) -> "Records":
+        return Records(self, manifest)
+
+    def checkpoint(self, run_id: str) -> CheckpointFile:
+        return CheckpointFile(self._checkpoint_path(run_id))
 
     def file(self, run_id: str, name: str) -> Path:
         return self.folder / "runs" / run_id / Path(name).name
 
     def save(self, record: Record) -> None:
-        (self.folder / "runs").mkdir(exist_ok=True)
         for name, content in record.files.items():
-            self.file(record.id, name).parent.mkdir(exist_ok=True)
             atomic.write(self.file(record.id, name), content)
         named = record.model_copy(update={"file_names": list(record.files)})
         atomic.write(self.folder / "runs" / f"{record.id}.json", named.model_dump_json())
+        self._checkpoint_path(record.id).unlink(missing_ok=True)
+
+    def _checkpoint_path(self, run_id: str) -> Path:
+        return self.folder / "runs" / f"{run_id}.checkpoint"
+
+
+class Records(Mapping[str, Record]):
+    """A manifest's whole records by run id. Each is read when it is asked for, so that any sweep fits in memory."""
+
+    def __init__(self, store: Store, manifest: Manifest) -> None:
+        self._store = Store(store.folder.absolute())
+        self._ids = {key: None for key in dict.fromkeys(entry.id for entry in manifest.runs) if store.record(key)}
+
+    def __getitem__(self, run_id: str) -> Record:
+        if run_id not in self._ids:
+            raise KeyError(run_id)
+        if not (record := self._store.record(run_id)):
+            raise InputError(f"The record of run {run_id} is no longer in {self._store.folder}. Run it again.")
+        return record
+
+    def __contains__(self, run_id: object) -> bool:
+        return run_id in self._ids
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ids)
+
+    def __len__(self) -> int:
+        return len(self._ids)
 
 
 def _read(path: Path, kind: type[S]) -> S:

@@ -1,11 +1,12 @@
 """A sweep's records as DataFrames."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import pandas as pd
 
@@ -14,12 +15,44 @@ from twinloop.results.record import Entry, Manifest, Record, Row
 from twinloop.results.store import MANIFEST, Store
 from twinloop.results.text import describe, mean_and_sd, show, to_csv
 
+PIECE_ROWS = 1000
+"""Rows become columns this many at a time, since a row as a dictionary takes ten times the memory."""
+
+
+@dataclass(frozen=True)
+class StoredRuns(Sequence[tuple[Entry, Record]]):
+    """Each stored run with its record, which is read when it is reached."""
+
+    entries: list[Entry]
+    records: Mapping[str, Record]
+
+    @overload
+    def __getitem__(self, index: int) -> tuple[Entry, Record]: ...
+    @overload
+    def __getitem__(self, index: slice) -> "StoredRuns": ...
+    def __getitem__(self, index: int | slice) -> "tuple[Entry, Record] | StoredRuns":
+        if isinstance(index, slice):
+            return StoredRuns(self.entries[index], self.records)
+        return self.entries[index], self.records[self.entries[index].id]
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+
+@dataclass(frozen=True)
+class Overview:
+    """What the records have to say taken together."""
+
+    warnings: Counter[str] = field(default_factory=Counter)
+    data: dict[str, dict[str, Any]] = field(default_factory=dict)
+    nodes: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results:
     folder: Path
     manifest: Manifest
-    records: dict[str, Record]
+    records: Mapping[str, Record]
     """By run id. A run that failed or never ran has none."""
     resumed: int = 0
     """How many runs were stored already."""
@@ -48,14 +81,31 @@ class Results:
         return Store(self.folder).file(run_id, name)
 
     @cached_property
-    def stored(self) -> list[tuple[Entry, Record]]:
-        return [(entry, self.records[entry.id]) for entry in self.manifest.runs if entry.id in self.records]
+    def stored(self) -> Sequence[tuple[Entry, Record]]:
+        return StoredRuns([entry for entry in self.manifest.runs if entry.id in self.records], self.records)
+
+    @cached_property
+    def overview(self) -> Overview:
+        overview = Overview()
+        for record in self.records.values():
+            overview.warnings.update(record.warnings)
+            overview.data[record.data["description"]] = record.data
+            for node, work in record.nodes.items():
+                overview.nodes[node].update({"runs": 1, **work})
+        return overview
+
+    @property
+    def nodes(self) -> pd.DataFrame:
+        """A row per node of a cluster: the runs that it had a part in, and what it did for them."""
+        columns = ["runs", "server_calls", "worker_calls", "tasks", "seconds"]
+        rows = [[node, *(work[name] for name in columns)] for node, work in sorted(self.overview.nodes.items())]
+        return pd.DataFrame(rows, columns=["node", *columns]).astype(dict.fromkeys(columns[:-1], int))
 
     @property
     def keys(self) -> list[str]:
-        """The columns that tell points apart: all but the seed."""
+        """The columns that tell points apart: all but the seed, and those that tell a run's rows apart."""
         keys = [key for key in self.manifest.runs[0].columns if key != "seed"]
-        return [*keys, "method"] if "method" in self.runs and "method" not in keys else keys
+        return [*keys, *(key for key in ("method", "class") if key in self.runs and key not in keys)]
 
     def summary(self, metrics: Sequence[str]) -> pd.DataFrame:
         """A row per point, as text: the mean ± SD of each metric over the seeds."""
@@ -70,10 +120,13 @@ class Results:
         )
 
     def warnings(self) -> list[str]:
-        counts = Counter(warning for record in self.records.values() for warning in record.warnings)
+        counts = self.overview.warnings
         warnings = [f"{warning} ({count} of {len(self.records)} runs)" for warning, count in counts.items()]
         if absent := {entry.id for entry in self.manifest.runs} - set(self.records) - set(self.manifest.failures):
-            warnings.append(f"Runs that are not stored and are left out: {len(absent)}. Run again to complete them.")
+            remedy = "Run again, or add the missing shards, to complete them."
+            if shard := self.manifest.shard:
+                remedy = f"This is shard {shard}; `twinloop report` merges the shards' folders."
+            warnings.append(f"Runs that are not stored and are left out: {len(absent)}. {remedy}")
         return warnings
 
     def failures(self) -> list[tuple[str, str]]:
@@ -92,13 +145,16 @@ class Results:
             if table.empty:
                 (self.folder / name).unlink(missing_ok=True)
             else:
-                atomic.write(self.folder / name, to_csv(table))
+                with atomic.writing(self.folder / name) as file:
+                    header = len(to_csv(table.head(0)))
+                    for first in range(0, len(table), PIECE_ROWS):
+                        file.write(to_csv(table[first : first + PIECE_ROWS])[header * bool(first) :].encode())
 
     def _stack(self, rows_of: Callable[[Record], list[Row]]) -> pd.DataFrame:
-        rows: list[dict[str, Any]] = [
-            {**entry.columns, **row, "run": record.id} for entry, record in self.stored for row in rows_of(record)
-        ]
-        table = pd.DataFrame(rows)
+        rows = ({**entry.columns, **row, "run": record.id} for entry, record in self.stored for row in rows_of(record))
+        pieces = [pd.DataFrame(piece) for piece in iter(lambda: list(islice(rows, PIECE_ROWS)), [])]
+        # A column that is empty throughout one piece has no type there.
+        table = pd.concat(pieces, ignore_index=True).infer_objects() if pieces else pd.DataFrame()
         table = table[sorted(table.columns, key=lambda column: (column == "run", column == "seconds"))]
         return table.astype(dict.fromkeys(table.columns[table.isna().all()], float))
 
