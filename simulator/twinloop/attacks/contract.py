@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from twinloop.arrays import Floats, Ints
 from twinloop.data.dataset import Dataset
 from twinloop.data.rows import Rows
+from twinloop.geometry import average, finite
 from twinloop.scenario.schema import Component
 
 
@@ -26,6 +28,35 @@ class Sight:
     """How many updates the server aggregates in a round, of which m are the attacker's if none is caught."""
     aggregate: Callable[[Floats], Floats]
     """What the server's aggregator would give if it got these (m, parameters), or one vector for all, as `own`."""
+
+    @cached_property
+    def benign(self) -> Floats:
+        """What attacks take their statistics from: the finite updates of `honest`, and always one row at least.
+
+        If there are fewer than two, the attacker adds its own results, as it would without omniscience.
+        """
+        seen = self.honest[finite(self.honest)] if len(self.honest) else self.own[:0]
+        if len(seen) < 2:
+            seen = np.vstack([seen, self.own[finite(self.own)]])
+        return seen if len(seen) else np.zeros_like(self.own[:1])
+
+    @cached_property
+    def mean(self) -> Floats:
+        """μ: the mean of `benign`."""
+        return average(self.benign)
+
+    @cached_property
+    def deviation(self) -> Floats:
+        """σ: the sample standard deviation of each coordinate of `benign`, or 0 for one update."""
+        centered = self.benign - self.mean
+        squares = np.einsum("ij,ij->j", centered, centered, dtype=np.float64)
+        deviation: Floats = np.sqrt(squares / max(len(centered) - 1, 1)).astype(centered.dtype)
+        return deviation
+
+    def noise(self) -> Floats:
+        """(m, parameters) standard normal values. Each row depends on its seed alone."""
+        draws = [np.random.default_rng(seed).standard_normal(self.own.shape[1], np.float32) for seed in self.seeds]
+        return np.array(draws, self.own.dtype)
 
 
 class Attack(Component):
@@ -51,3 +82,8 @@ class Attack(Component):
     @property
     def poisons_results(self) -> bool:
         return type(self).poison_results is not Attack.poison_results
+
+
+def pick(count: int, fraction: float, rng: np.random.Generator) -> Ints:
+    """A random `fraction` of the positions below `count`, rounded to a whole number."""
+    return rng.permutation(count)[: round(fraction * count)]

@@ -3,7 +3,7 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from twinloop.attacks.contract import Attack
+from twinloop.attacks.contract import Attack, pick
 from twinloop.data.dataset import Dataset, class_index
 from twinloop.data.rows import Rows
 from twinloop.scenario.schema import Name, Share
@@ -38,6 +38,6 @@ class LabelFlip(Attack):
     def poison_data(self, rows: Rows, rng: np.random.Generator) -> Rows:
         y = rows.y.copy()
         eligible = np.arange(len(y)) if self.source is None else np.flatnonzero(y == rows.classes.index(self.source))
-        chosen = rng.permutation(eligible)[: round(self.fraction * len(eligible))]
+        chosen = eligible[pick(len(eligible), self.fraction, rng)]
         y[chosen] = len(rows.classes) - 1 - y[chosen] if self.target is None else rows.classes.index(self.target)
         return rows if np.array_equal(y, rows.y) else rows.with_labels(y)
