@@ -15,6 +15,8 @@ from twinloop.errors import InputError
 MISSING = ("", "?", "NA", "N/A", "NaN", "Null", "None", "#N/A", "<NA>", "-", "--", "–", "—", ".", "\\N")
 """In a column of numbers. Among categories, only the first two mean that a cell is missing."""
 SAMPLE = 2000
+MANY = 20
+"""More distinct numbers than this are no categories."""
 
 _SPELLINGS = pa.array(sorted({form for word in MISSING for form in (word, word.lower(), word.upper(), word.title())}))
 _GROUPING = " \u00a0\u2009\u202f'’"
@@ -28,6 +30,7 @@ def _pattern(decimal: str) -> str:
 
 PATTERNS = {decimal: _pattern(decimal) for decimal in ".,"}
 NUMBER = f"(?:{PATTERNS['.']}|{PATTERNS[',']})"
+_THOUSANDS = r"[-+−]?[1-9]\d{0,2}[.,]\d{3}"
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF)"
 NUMBERLIKE = (
     rf"['<>]?[-+−(]?{_CURRENCY}?\pZ?(?:{NUMBER}|\d+(?:,\d+)+(?:\.\d+)?)\pZ?(?:{_CURRENCY}|%)?[-)]?"
@@ -52,34 +55,45 @@ class Column:
 
     @cached_property
     def is_numeric(self) -> bool:
-        """Whether most cells look like numbers, or all but a few words do."""
+        """Whether most cells look like numbers, or all but a few words do, or many are amounts of one unit."""
         if (plain := self.plain) is not None:
             return not np.isnan(plain).all()
-        for cells in (self.sample, self._blanked.drop_null()):
-            if not (like := matches(cells, NUMBERLIKE)).any() and len(like) > SAMPLE // 2:
-                return False
-            if like.sum() > len(like) / 2 and (len(like) > SAMPLE // 2 or cells is not self.sample):
-                return True
-        return bool(len(cells.filter(~like).unique()) <= 3 and len(cells.filter(like).unique()) > 20)
+        cells = self.sample if len(self.sample) > SAMPLE // 4 else self._blanked.drop_null()
+        if (like := matches(cells, NUMBERLIKE)).sum() > len(like) / 2:
+            return True
+        words = cells.filter(~like).unique()
+        if len(words) > MANY and matches(words, rf"{NUMBER}\pZ?[\pL°/²³]{{1,8}}").all():
+            return len(pc.replace_substring_regex(words, f"^{NUMBER}", "").unique()) == 1
+        return len(words) <= 3 and len(cells.filter(like).unique()) > MANY
 
     @cached_property
     def sample(self) -> Any:
         """Text cells that are not missing, from all over the column."""
-        return self._blank(self.text.take(np.arange(0, len(self.lines), len(self.lines) // SAMPLE + 1))).drop_null()
+        # Even steps could keep time with a pattern in the rows.
+        rows = np.random.default_rng(0).choice(len(self.lines), min(SAMPLE, len(self.lines)), replace=False)
+        return self._blank(self.text.take(rows)).drop_null()
 
     @property
     def absent(self) -> Bools:
         """Which cells are missing."""
+        if self.plain is not None:
+            return np.isnan(self.plain)
         cells = self._blanked if self.is_numeric else self.categories()
         return np.asarray(cells.is_null())
 
     def categories(self, missing: Iterable[str] = MISSING[:2]) -> Any:
-        return pc.if_else(pc.is_in(self.text, pa.array([*missing, *self.missing])), None, self.text)
+        return _nulled(self.text, pa.array([*missing, *self.missing]))
+
+    def has(self, character: str) -> bool:
+        """Whether any cell holds this ASCII character. Arrow keeps all cells' text in one buffer."""
+        _, offsets, content = self.text.buffers()
+        start, stop = np.frombuffer(offsets, np.int32)[[self.text.offset, self.text.offset + len(self.text)]]
+        return bool(stop > start) and character.encode() in content[start:stop].to_pybytes()
 
     def numbers(self, decimal: str) -> Floats:
         """float64, with NaN where a cell is missing."""
         found = self.plain if decimal == "." or not self._is_text else None
-        if found is None and decimal == "," and not contains(self._blanked, "."):
+        if found is None and decimal == "," and not self.has("."):
             found = _cast(pc.replace_substring(self._blanked, ",", "."))
         if found is None:
             if (bad := ~matches(self._blanked, PATTERNS[decimal])).any():
@@ -106,15 +120,14 @@ class Column:
 
     @property
     def _is_text(self) -> bool:
-        return bool(pa.types.is_string(self.cells.type) or pa.types.is_large_string(self.cells.type))
+        return bool(pa.types.is_string(self.cells.type))
 
     @cached_property
     def _blanked(self) -> Any:
         return self._blank(self.text)
 
     def _blank(self, text: Any) -> Any:
-        absent = pc.is_in(text, pa.concat_arrays([_SPELLINGS, pa.array(self.missing)]) if self.missing else _SPELLINGS)
-        return pc.if_else(absent, None, text) if pc.any(absent).as_py() else text
+        return _nulled(text, pa.concat_arrays([_SPELLINGS, pa.array(self.missing, pa.string())]))
 
     @cached_property
     def plain(self) -> Floats | None:
@@ -126,20 +139,28 @@ class Column:
 
 
 def decimal_mark(columns: list[Column]) -> str:
-    """The mark that some value proves. `1.234` alone is a decimal; `1,234` alone could be either."""
+    """The mark that some value proves. With no proof, `1.234` is a decimal unless it stands among whole numbers."""
     written = [column for column in columns if column._is_text]
-    if not (with_commas := [column for column in written if column.plain is None and contains(column.text, ",")]):
+    marked = [column for column in written if column.has(".") or column.has(",")]
+    if all(column.plain is not None for column in marked) and not all(map(_could_be_thousands, marked)):
         return "."
-    for parts in ([column.sample for column in written], [column._blanked.drop_null() for column in written]):
-        point, comma = (matches(pa.concat_arrays(parts), PATTERNS[mark]) for mark in ".,")
+    for parts in ([column.sample for column in marked], [column._blanked.drop_null() for column in marked]):
+        point, comma = (matches(pa.chunked_array(parts, pa.string()), PATTERNS[mark]) for mark in ".,")
         if (point ^ comma).any():
             return "." if (point & ~comma).sum() >= (comma & ~point).sum() else ","
-    for column in with_commas:
-        if (unclear := matches(column.text, r"[-+−]?\d+,\d+")).any():
+    for column in marked:
+        is_mixed = matches(column.sample, r"-?[1-9]\d*").any() and matches(column.sample, _THOUSANDS).sum() >= 5
+        if (unclear := matches(column.text, _THOUSANDS)).any() and (is_mixed or column.has(",")):
             raise column.error(
-                unclear, "in {cell} the comma could mark decimals or thousands. Set `data.decimal` to ',' or '.'."
+                unclear,
+                f"in {{cell}} the {'comma' if column.has(',') else 'point'} could mark decimals or thousands. "
+                "Set `data.decimal` to ',' or '.'.",
             )
     return "."
+
+
+def _could_be_thousands(column: Column) -> bool:
+    return bool(matches(column.sample, PATTERNS[","]).all())
 
 
 def matches(cells: Any, pattern: str) -> Bools:
@@ -147,8 +168,13 @@ def matches(cells: Any, pattern: str) -> Bools:
     return np.asarray(pc.fill_null(pc.match_substring_regex(cells, f"^(?:{pattern})$"), True))
 
 
-def contains(cells: Any, character: str) -> bool:
-    return bool(pc.any(pc.match_substring(cells, character)).as_py())
+def is_whole(numbers: Floats) -> bool:
+    return all((np.isfinite(part) & (part == np.rint(part))).all() for part in (numbers[:50], numbers))
+
+
+def _nulled(cells: Any, missing: Any) -> Any:
+    absent = pc.is_in(cells, missing)
+    return pc.if_else(absent, None, cells) if absent.true_count else cells
 
 
 def _cast(cells: Any) -> Floats | None:

@@ -53,6 +53,9 @@ def read_delimited(path: Path, spec: DataSpec, *, one_column: bool = False) -> G
     table, odd = _parse(content, separator, width, skipped, path.name)
     numbers = np.delete(np.arange(len(table) + len(odd)), [row.number - skipped - 1 for row in odd]) + skipped + 1
     cells = [pc.utf8_trim_whitespace(column.combine_chunks()) for column in table.columns]
+    # The parser lets a quote that is never closed run to the end of the file.
+    if len(table) and "\n" in cells[-1][-1].as_py() and not content[-100:].rstrip().endswith(b'"'):
+        raise InputError(f"{path.name}, line {numbers[-1]}: a quote is never closed. Close or remove it.")
     top = next((line for row, line in enumerate(numbers) if any(column[row].as_py() for column in cells)), 0)
     for row in odd:
         is_title = row.number < top and row.actual_columns <= max(width // 2, 1) and spec.skip_rows is None
@@ -96,7 +99,7 @@ def _utf8(path: Path, encoding: str) -> bytes:
         content = _unpacked(path)
         if encoding != "utf-8" or not content.isascii():
             content = content.decode(encoding).replace("\ufeff", "").encode()
-        if b"\0" in content[:1000]:
+        if content[:1000].count(b"\0") > min(len(content), 1000) / 4:
             raise UnicodeError
     except UnicodeError:
         raise InputError(

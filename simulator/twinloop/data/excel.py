@@ -47,7 +47,9 @@ def _chosen(book: Any, wanted: str | None, name: str) -> Any:
     for sheet in sheets.values():
         # Some programs store a wrong size, and rows beyond it would be lost.
         sheet.reset_dimensions()
-    if wanted is not None and len(sheets) > 1:
+    if len(sheets) == 1:
+        return book.worksheets[0]
+    if wanted is not None:
         if wanted not in sheets:
             raise InputError(f"data.sheet: {name} has no sheet {wanted!r}. {suggest(wanted, sheets)}")
         return sheets[wanted]

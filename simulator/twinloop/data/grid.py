@@ -102,17 +102,23 @@ def _has_header(grid: Grid, top: int, spec: DataSpec, layouts: Layouts) -> bool:
         return True
     below = slice(top + 1, top + 1001)
     is_number = matches(pa.array(first), NUMBERLIKE)
-    recurs = []
+    over_numbers, recurs = [], []
     for position in np.flatnonzero(~is_number):
         body = Column(grid.file, "", grid.cells[position][below], grid.lines[below], spec.missing)
         if (cell := first[position]).lower() in (word.lower() for word in (*MISSING, *spec.missing)):
             continue
         if body.is_numeric:
-            return True
-        if len(body.cells.unique()) <= len(body.cells) / 2:
+            over_numbers.append(position)
+            if not is_number.any():
+                return True
+        elif len(body.cells.unique()) <= len(body.cells) / 2:
             recurs.append(pc.index(grid.cells[position][top + 1 :], cell).as_py() >= 0)
-    if sum(recurs) > len(recurs) / 2 or (is_number.any() and (any(recurs) or not recurs)):
+    if sum(recurs) > len(recurs) / 2 or (is_number.any() and not (recurs or over_numbers)):
         return False
-    if not is_number.any():
+    # Columns may be named by numbers, such as years, but one word amid numbers may as well be a spoiled cell.
+    is_spoiled = len(over_numbers) == 1 and 0 < over_numbers[0] < len(first) - 1 and not recurs
+    if not is_number.any() or (over_numbers and not is_spoiled):
         return True
+    if any(recurs):
+        return False
     raise InputError(f"{grid.file}, line {grid.lines[top]}: this could be a header or a row. Set `data.header`.")

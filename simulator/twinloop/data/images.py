@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -75,4 +76,4 @@ def _labeled(images: Members, depth: int, name: str) -> list[Labeled]:
         raise InputError(f"{name}: {brief(loose, 3)} must be in a folder that is named for the class.")
     if len({parts[depth] for parts in images}) == 1 and (deepest := max(map(len, images))) > depth + 2:
         return _labeled(images, min(depth + 1, deepest - 2), name)
-    return [(parts[depth], "/".join((name, *parts)), content) for parts, content in images.items()]
+    return [(normalize("NFC", parts[depth]), "/".join((name, *parts)), content) for parts, content in images.items()]

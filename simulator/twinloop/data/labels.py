@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from twinloop.arrays import Ints
 from twinloop.data.column import Column, matches
+from twinloop.data.spelling import essence
 from twinloop.errors import InputError, brief
 
 WHOLE = r"[-+]?\d+([.,]0*)?"
@@ -34,9 +35,9 @@ def read_labels(columns: list[Column], notes: list[str]) -> tuple[Ints, tuple[st
             f"{columns[-1].file}: took the classes {brief(map(repr, written[stopped]))} without the full stop."
         )
         written = written.where(~stopped, written.str.removesuffix("."))
-    positions, names = written.factorize(sort=True)
-    if len(twice := names[names.str.casefold().duplicated(keep=False) & (names.str.len() > 1)]):
+    positions, names = written.str.normalize("NFC").factorize(sort=True)
+    if len(twice := names[names.map(essence).duplicated(keep=False)]):
         raise InputError(
-            f"{columns[0].file}: the classes {brief(map(repr, twice))} differ only in case. Spell them alike."
+            f"{columns[0].file}: the classes {brief(map(repr, twice))} differ only in case or form. Spell them alike."
         )
     return positions[rows], tuple(names)

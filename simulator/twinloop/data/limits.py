@@ -2,7 +2,7 @@
 
 from twinloop.errors import InputError
 
-MOST_BYTES = 8 * 2**30
+MOST_BYTES = 4 * 2**30
 """Per file, both as stored and unpacked, and for the pixels of a set of images."""
 
 

@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -78,9 +79,13 @@ def locate(name: str) -> Path:
         return present[name]
     if Path(name).name != name or name.endswith(SUFFIXES):
         raise InputError(f"data.name: {name!r} looks like a file. Write `data: {{path: {name}}}`.")
+    if not re.fullmatch(r"[\w.()+-]+", name, re.ASCII):
+        raise InputError(f"data.name: no set is named {name!r}. {suggest(name, [*BUILT_IN, *KNOWN, *present])}")
     known = KNOWN.get(name)
     target = folder() / f"{name}{'.npz' if known and len(known.shape) > 2 else '.csv.gz'}"
     layout = "x_train, y_train, x_test and y_test" if target.suffix == ".npz" else "the label in its last column"
+    if known and known.openml is None and len(known.shape) > 2:
+        target, layout = folder() / name, "train/ and test/ that hold a folder of images per class"
     fix = f"Put it at {target}, with {layout}, or set TWINLOOP_DATA to a folder that has it."
     if known and known.openml is None:
         raise InputError(f"{name} is not on OpenML ({known.credit}). {fix}")

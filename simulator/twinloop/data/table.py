@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,11 +10,11 @@ import pyarrow as pa
 
 from twinloop.arrays import Ints
 from twinloop.data import frames, times
-from twinloop.data.column import Column, matches
+from twinloop.data.column import Column, is_whole, matches
 from twinloop.data.dataset import NO_CLASSES, Dataset, could_be_classes
 from twinloop.data.grid import Sheet
 from twinloop.data.labels import WHOLE, read_labels
-from twinloop.data.sheets import as_text, read_sheet, typed
+from twinloop.data.sheets import Features, as_text, features_of, read_sheet, typed
 from twinloop.data.spec import DataSpec
 from twinloop.errors import InputError, brief, suggest
 
@@ -40,14 +39,14 @@ def read_table(paths: list[Path], spec: DataSpec) -> Dataset:
     ]
     if not (features := [name for name in inputs if name not in left_out]):
         raise InputError(f"{first.file} has no feature beside the label {label!r}. {' '.join(notes)}".strip())
-    numeric = {name for name in features if name not in spec.categorical and first.columns[name].is_numeric}
-    xs, raws = [], []
+    is_numeric = {name: name not in spec.categorical and first.columns[name].is_numeric for name in features}
+    known: Features = {name: None if is_numeric[name] else () for name in features}
+    xs: list[pd.DataFrame] = []
+    raws = []
     for sheet in sheets:
-        x, raw, decimal = typed(sheet, features, numeric, left_out, spec)
+        x, raw, _ = typed(sheet, features_of(xs[0]) if xs else known, left_out, spec, notes)
         xs.append(pd.DataFrame(x))
         raws.append(pd.DataFrame({name: raw[name] for name in inputs}))
-        if form := [*sheet.form, *["decimal commas"] * (decimal == ",")]:
-            notes.append(f"{sheet.file}: read with {', '.join(form)}.")
     table = pd.concat(raws, ignore_index=True)
     y: Ints = np.zeros(len(table), int)
     y, classes = read_labels([sheet.columns[label] for sheet in sheets], notes) if label else (y, NO_CLASSES)
@@ -76,20 +75,20 @@ def read_like(
     With no `x`, the features are all of its columns of numbers.
     """
     sheet = read_sheet(path, spec, [names, [*names, label]] if names else [], one_column=len(names) == 1)
+    features: Features
     if x is None:
-        features = [name for name, column in sheet.columns.items() if name != label and column.is_numeric]
+        features = {name: None for name, column in sheet.columns.items() if name != label and column.is_numeric}
     elif absent := [name for name in x.columns if name not in sheet.columns]:
         raise InputError(
             f"{path.name} lacks columns that the data has: {brief(map(repr, absent))}. It has {brief(sheet.columns)}."
         )
     else:
-        features = list(x.columns)
-    numeric = {name for name in features if x is None or x[name].dtype.kind == "f"}
+        features = features_of(x)
     others = [name for name in names if name in sheet.columns and name not in features]
-    found, raw, decimal = typed(sheet, features, numeric, others, spec)
+    found, raw, decimal = typed(sheet, features, others, spec, [])
     # The results are written with decimal points.
     given = {
-        name: raw[name] if name in numeric and decimal == "," else as_text(column.text)
+        name: raw[name] if features.get(name, ()) is None and decimal == "," else as_text(column.text)
         for name, column in sheet.columns.items()
     }
     ordered = pd.DataFrame({name: raw[name] for name in names if name in raw})
@@ -150,13 +149,13 @@ def _unfit(column: Column, spec: DataSpec) -> str | None:
 
 
 def _is_id(column: Column) -> bool:
-    if (values := column.plain) is None or len(values) < 10 or (values[:50] % 1).any():
+    if (values := column.plain) is None or len(values) < 10 or not is_whole(values):
         return False
     is_named = ID_NAME.search(column.name)
     if not is_named and np.ptp(values) != len(values) - 1:
         return False
     distinct = len(np.unique(values))
-    return not (values % 1).any() and (distinct > 0.9 * len(values) if is_named else distinct == len(values))
+    return distinct > 0.9 * len(values) if is_named else distinct == len(values)
 
 
 def _split_keys(sheets: list[Sheet], table: pd.DataFrame, name: str, spec: DataSpec) -> Ints:
@@ -166,7 +165,7 @@ def _split_keys(sheets: list[Sheet], table: pd.DataFrame, name: str, spec: DataS
             raise column.error(
                 absent, f"no {spec.split} in {name!r} ({absent.sum():,} such rows). Mend or remove them."
             )
-    text: Any = pd.Series(as_text(pa.concat_arrays([column.text for column in columns])), name=name)
+    text = pd.Series(as_text(pa.concat_arrays([column.text for column in columns])), name=name)
     if spec.split == "group":
         return frames.factorized(table[name] if columns[0].is_numeric else text)[0]
     if frames.holds_numbers(table[name]) and not spec.time_format:
