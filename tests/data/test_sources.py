@@ -9,8 +9,10 @@ from PIL import Image
 from pydantic import ValidationError
 from sklearn import datasets
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from sklearn.utils import Bunch
 
 from twinloop import InputError
+from twinloop.data import named
 from twinloop.data.loading import load_dataset
 from twinloop.data.spec import DataSpec
 
@@ -69,3 +71,38 @@ def test_a_label_named_0_is_not_false():
     assert DataSpec(path="t.csv", label=0).label == "0"
     with pytest.raises(ValidationError, match="needs a `label`"):
         DataSpec(path="t.csv", label=False)
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        ({"x": np.ones((4, 2))}, "needs x and y"),
+        ({"x": np.ones((4, 2)), "y": np.eye(4)}, "one class for each of 4 rows"),
+        ({"x": np.full((4, 2), np.inf), "y": np.arange(4)}, "not finite"),
+        ({"x": np.ones((4, 2)), "y": np.array([{}] * 4)}, "Save plain numeric or text arrays"),
+        ({"x": np.ones((4, 2)), "y": np.zeros(4)}, "one class only"),
+        ({"x": np.ones((99, 2)), "y": np.arange(99) / 7}, "no class label"),
+    ],
+)
+def test_bad_archives(arrays, message):
+    np.savez("d.npz", **arrays)
+    with pytest.raises(InputError, match=message):
+        load_dataset(DataSpec(path="d.npz"))
+
+
+def test_a_named_set_is_downloaded_once_and_checked(monkeypatch):
+    pixels, calls = np.arange(48).reshape(12, 4), []
+
+    def openml(**options):
+        calls.append(options["data_id"])
+        return Bunch(data=pd.DataFrame(pixels), target=pd.Series(list("01" * 6), name="class"))
+
+    monkeypatch.setattr("sklearn.datasets.fetch_openml", openml)
+    monkeypatch.setitem(named.KNOWN, "tiny", named.Known("", "Someone", 7, (12, 2, 2), 4))
+    for _ in range(2):
+        dataset = load_dataset(DataSpec(name="tiny"))
+    assert (calls, dataset.test_rows, dataset.credit) == ([7], 4, "Someone")
+    assert np.array_equal(dataset.x, pixels.reshape(12, 2, 2))
+    with pytest.raises(InputError, match=r"sent \(12, 4\)"):
+        load_dataset(DataSpec(name="adult"))
+    assert [path.name for path in named.folder().iterdir()] == ["tiny.npz"]

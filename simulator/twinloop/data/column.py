@@ -1,6 +1,6 @@
 """One column of a file: whether it holds numbers, and how the file writes them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -54,6 +54,13 @@ class Column:
         return self.cells if self._is_text else pc.fill_null(self.cells.cast(pa.string()), "")
 
     @cached_property
+    def plain(self) -> Floats | None:
+        """The numbers, if all are written as a program writes them."""
+        if not self._is_text and not self.missing:
+            return np.asarray(self.cells.cast(pa.float64(), safe=False))
+        return self._quickly(_cast)
+
+    @cached_property
     def is_numeric(self) -> bool:
         """Whether most cells look like numbers, or all but a few words do, or many are amounts of one unit."""
         if (plain := self.plain) is not None:
@@ -88,13 +95,11 @@ class Column:
         """Whether any cell holds this ASCII character. Arrow keeps all cells' text in one buffer."""
         _, offsets, content = self.text.buffers()
         start, stop = np.frombuffer(offsets, np.int32)[[self.text.offset, self.text.offset + len(self.text)]]
-        return bool(stop > start) and character.encode() in content[start:stop].to_pybytes()
+        return bool(stop > start and (np.frombuffer(content, np.uint8)[start:stop] == ord(character)).any())
 
     def numbers(self, decimal: str) -> Floats:
         """float64, with NaN where a cell is missing."""
-        found = self.plain if decimal == "." or not self._is_text else None
-        if found is None and decimal == "," and not self.has("."):
-            found = _cast(pc.replace_substring(self._blanked, ",", "."))
+        found = self.plain if decimal == "." or not self._is_text else self._plain_with_commas
         if found is None:
             if (bad := ~matches(self._blanked, PATTERNS[decimal])).any():
                 raise self._not_a_number(bad, decimal)
@@ -126,16 +131,21 @@ class Column:
     def _blanked(self) -> Any:
         return self._blank(self.text)
 
-    def _blank(self, text: Any) -> Any:
-        return _nulled(text, pa.concat_arrays([_SPELLINGS, pa.array(self.missing, pa.string())]))
-
     @cached_property
-    def plain(self) -> Floats | None:
-        """The numbers, if all are written as a program writes them."""
-        if not self._is_text and not self.missing:
-            return np.asarray(self.cells.cast(pa.float64(), safe=False))
-        quick = None if self.missing else _cast(self.cells)
-        return _cast(self._blanked) if quick is None else quick
+    def _plain_with_commas(self) -> Floats | None:
+        if self.has("."):
+            return None
+        return self._quickly(lambda cells: _cast(_with_points(cells))) if self.has(",") else self.plain
+
+    def _quickly(self, cast: Callable[[Any], Floats | None]) -> Floats | None:
+        """Looking for missing cells takes as long as the cast itself, so it is tried without."""
+        if cast(head := self._blank(pa.concat_arrays([self.text[:200]]))) is None:
+            return None
+        found = None if head.null_count or self.missing else cast(self.text)
+        return cast(self._blanked) if found is None else found
+
+    def _blank(self, text: Any) -> Any:
+        return _nulled(text, pa.concat_arrays([_SPELLINGS, pa.array(self.missing)]) if self.missing else _SPELLINGS)
 
 
 def decimal_mark(columns: list[Column]) -> str:
@@ -169,7 +179,7 @@ def matches(cells: Any, pattern: str) -> Bools:
 
 
 def is_whole(numbers: Floats) -> bool:
-    return all((np.isfinite(part) & (part == np.rint(part))).all() for part in (numbers[:50], numbers))
+    return bool(float(numbers[0]).is_integer() and (np.isfinite(numbers) & (numbers == np.rint(numbers))).all())
 
 
 def _nulled(cells: Any, missing: Any) -> Any:
@@ -177,10 +187,14 @@ def _nulled(cells: Any, missing: Any) -> Any:
     return pc.if_else(absent, None, cells) if absent.true_count else cells
 
 
+def _with_points(cells: Any) -> Any:
+    valid, offsets, content = cells.buffers()
+    swapped = pa.py_buffer(content.to_pybytes().replace(b",", b"."))
+    return pa.Array.from_buffers(cells.type, len(cells), [valid, offsets, swapped], offset=cells.offset)
+
+
 def _cast(cells: Any) -> Floats | None:
     try:
-        # Arrow goes on to the end after a failure, and slowly.
-        cells[:200].cast(pa.float64())
         return np.asarray(cells.cast(pa.float64()))
     except pa.ArrowInvalid:
         return None

@@ -60,10 +60,11 @@ class Dataset:
             content, layout = hash_pandas_object(self.x, index=False).to_numpy(), str(list(self.x.columns))
         digest = sha256(repr((self.x.shape, layout, self.classes, self.test_rows)).encode())
         digest.update(content.data)
-        if self.table is not None and len((text := self.table.select_dtypes(exclude="number")).columns):
-            digest.update(hash_pandas_object(text.astype(str), index=False).to_numpy().data)
-        if self.table is not None and self.left_out:
-            digest.update(hash_pandas_object(self.table[list(self.left_out)].astype(str), index=False).to_numpy().data)
+        # A user's model, a split or a partition may read what the features leave out.
+        for name, column in () if self.table is None else self.table.items():
+            if name in self.left_out or column.dtype.kind not in "iuf":
+                cells = column.map(lambda cell: repr(np.asarray(cell).tolist())) if column.dtype == object else column
+                digest.update(hash_pandas_object(cells, index=False).to_numpy().data)
         digest.update(self.y.astype(np.int64).data)
         return digest.hexdigest()
 
@@ -89,7 +90,9 @@ class Dataset:
         described = []
         for name, column in self.x.items():
             numeric = column.dtype.kind == "f"
-            values = f"{column.min():g} to {column.max():g}" if numeric else brief(sorted(column.dropna().unique()), 4)
+            values = (
+                f"{column.min():.8g} to {column.max():.8g}" if numeric else brief(sorted(column.dropna().unique()), 4)
+            )
             described.append([str(name), "number" if numeric else "category", str(column.isna().sum()), values])
         described += [[name, f"left out: {why}", "", ""] for name, why in self.left_out.items()]
         if self.classes == NO_CLASSES:

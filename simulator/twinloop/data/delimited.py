@@ -9,6 +9,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -41,10 +42,7 @@ def read_delimited(path: Path, spec: DataSpec, *, one_column: bool = False) -> G
     if separator == " ":
         content = re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", content))
         lines = [" ".join(line.split()) for line in lines]
-    try:
-        widths = Counter(map(len, csv.reader(lines, delimiter=separator, skipinitialspace=True)))
-    except csv.Error as error:
-        raise InputError(f"{path.name}: {error}. Look for a quote that is never closed.") from None
+    widths = _widths(lines, separator)
     if (width := max(widths, key=lambda width: (widths[width], width))) < 2 and not one_column:
         raise InputError(f"{path.name} seems to have one column only. Set `data.separator`, or `data.skip_rows`.")
     if separator != " " and any(f'{separator} "' in line for line in lines):
@@ -124,9 +122,26 @@ def _unpacked(path: Path) -> bytes:
     return b"".join(chunks)
 
 
+def _widths(lines: list[str], separator: str) -> Counter[int]:
+    """How many rows have each number of cells, as far as the first cell that is too long for Python's reader."""
+    widths = Counter[int]()
+    with suppress(csv.Error):
+        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+            widths[len(row)] += 1
+    return widths or Counter([lines[0].count(separator) + 1])
+
+
 def _sniff(lines: list[str], one_column: bool) -> str:
-    """The separator, by DuckDB's sniffer. Its other guesses go unused, since it skips uneven rows without a word."""
+    """The separator that gives the most rows one width.
+
+    DuckDB's sniffer settles a tie. Left to itself, it splits at decimal commas below a title, and skips uneven rows.
+    """
     usual = [mark for mark in SEPARATORS if sum(mark in line for line in lines) > len(lines) / 4]
+    if len(usual) > 1:
+        even = {mark: max(rows * (width > 1) for width, rows in _widths(lines, mark).items()) for mark in usual}
+        usual = [mark for mark in usual if even[mark] == max(even.values())]
+    if len(usual) > 1 and not re.search(r"\D,|,\D", "".join(lines)):
+        usual = [mark for mark in usual if mark != ","]
     if len(usual) < 2:
         return usual[0] if usual else "," if one_column else " "
     import duckdb

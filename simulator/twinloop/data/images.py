@@ -1,6 +1,8 @@
 """A folder of images per class, on disk or in an archive."""
 
+import re
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 from unicodedata import normalize
 
@@ -13,8 +15,8 @@ from twinloop.data.spec import DataSpec
 from twinloop.errors import InputError, brief
 
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".pbm", ".avif")
-PARTS = ("train", "test", "val", "valid", "validation")
-"""Folders that stand for a part of the set, not for a class. Of those after the first, the earliest is the test set."""
+PARTS = [re.compile(rf"(?i)(.*[-_ ])?({word})([-_ ].*)?") for word in ("train(ing)?", "test(ing)?", "val(id(ation)?)?")]
+"""Folders that stand for a part of the set, not for a class. A validation folder can stand in for the test one."""
 
 Labeled = tuple[str, str, bytes | str]
 """An image's class, its name for messages, and its content."""
@@ -53,12 +55,12 @@ def _parts(images: Members, name: str, spec: DataSpec, notes: list[str]) -> list
     if spec.label is False or (not spec.needs_label and len({parts[:-1] for parts in images}) == 1):
         return [[(NO_CLASSES[0], "/".join((name, *parts)), content) for parts, content in images.items()]]
     depth = _shared_depth(list(images))
-    tops = {parts[depth].lower(): parts[depth] for parts in images}
-    if "train" not in tops or not set(tops) <= set(PARTS):
+    tops = sorted({parts[depth] for parts in images})
+    kinds = [[top for top in tops if part.fullmatch(top)] for part in PARTS]
+    if len(kinds[0]) != 1 or sorted(top for kind in kinds for top in kind) != tops:
         return [_labeled(images, depth, name)]
-    used = [tops[part] for part in PARTS if part in tops][:2]
-    if unused := sorted(set(tops.values()) - set(used)):
-        notes.append(f"{name}: {used[0]}/ and {used[1]}/ are used, and {brief(unused)}/ is not.")
+    used = [kind[0] for kind in kinds if kind][:2]
+    notes.append(f"{name}: training on {', testing on '.join(f'{top}/' for top in used)}.")
     chosen = [{parts: content for parts, content in images.items() if parts[depth] == top} for top in used]
     return [_labeled(part, _shared_depth(list(part)), name) for part in chosen]
 
@@ -76,4 +78,12 @@ def _labeled(images: Members, depth: int, name: str) -> list[Labeled]:
         raise InputError(f"{name}: {brief(loose, 3)} must be in a folder that is named for the class.")
     if len({parts[depth] for parts in images}) == 1 and (deepest := max(map(len, images))) > depth + 2:
         return _labeled(images, min(depth + 1, deepest - 2), name)
+    layouts = {
+        frozenset(parts[depth + 1] for parts in group) for _, group in groupby(images, lambda parts: parts[depth])
+    }
+    if min(map(len, images)) > depth + 2 and len(shared := frozenset.intersection(*layouts)) > 1:
+        raise InputError(
+            f"{name}: each folder holds the folders {brief(sorted(shared), 3)}, so it is unclear which level names the "
+            "class. Name a folder whose own folders are the classes, and any test images in `data.test`."
+        )
     return [(normalize("NFC", parts[depth]), "/".join((name, *parts)), content) for parts, content in images.items()]

@@ -53,7 +53,7 @@ def _arrays(path: Path) -> dict[str, NDArray[Any]]:
                 return {key.lower(): np.asarray(archive[key]) for key in archive.files}
     except InputError:
         raise
-    except (BadZipFile, ValueError, EOFError, MemoryError, zlib.error) as error:
+    except (BadZipFile, ValueError, EOFError, MemoryError, RuntimeError, zlib.error) as error:
         raise InputError(f"{path.name}: {error}. Save plain numeric or text arrays with numpy.savez.") from None
 
 

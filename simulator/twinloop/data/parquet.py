@@ -1,5 +1,6 @@
 """A Parquet file, whose columns have names and types of their own."""
 
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +23,15 @@ def read_parquet(path: Path, spec: DataSpec) -> Sheet:
             stored_size = sum(layout.row_group(group).total_byte_size for group in range(layout.num_row_groups))
             check_size(max(stored_size, layout.num_rows * layout.num_columns * 8), f"Unpacked, {path.name}")
             table = file.read()
-    except pa.ArrowException as error:
+        table.validate(full=True)
+        from_pandas = table.schema.pandas_metadata or {}
+    except (pa.ArrowException, UnicodeError, JSONDecodeError) as error:
         raise InputError(f"{path.name} cannot be read as Parquet ({error}). Copy it again.") from None
     if not table.num_rows:
         raise InputError(f"{path.name} holds no rows.")
     if len(set(table.column_names)) < table.num_columns:
         raise InputError(f"{path.name} has two columns of one name. Rename one.")
-    index = [name for name in (table.schema.pandas_metadata or {}).get("index_columns", ()) if isinstance(name, str)]
+    index = [name for name in from_pandas.get("index_columns", ()) if isinstance(name, str)]
     # pandas stores its index last, where the label is looked for.
     named = [name for name in index if not name.startswith("__index_level_")]
     table = table.select([*named, *(name for name in table.column_names if name not in index)])

@@ -82,6 +82,18 @@ def features_of(x: pd.DataFrame) -> Features:
     }
 
 
+def conformed(raw: dict[str, Any], sheet: Sheet, like: pd.DataFrame) -> pd.DataFrame:
+    """A further file's raw columns, in the order and with the types of the first. A few rows may suggest others."""
+    found = {}
+    for name in filter(raw.__contains__, like.columns):
+        found[name] = cells = pd.Series(raw[name])
+        if like[name].dtype == "str" and cells.dtype != "str":
+            found[name] = pd.Series(as_text(sheet.columns[name].categories(_PANDAS_MISSING)))
+        elif like[name].dtype.kind == "f" and cells.dtype.kind in "iu":
+            found[name] = cells.astype(like[name].dtype)
+    return pd.DataFrame(found)
+
+
 def as_text(cells: Any) -> Any:
     return pd.array(cells, dtype="str")
 

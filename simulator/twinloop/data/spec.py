@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from twinloop.scenario.schema import Name, Section, UserPath, unknown_key
 
@@ -21,8 +21,11 @@ def _label(value: Any) -> Any:
     return str(value) if isinstance(value, int | float) and value is not False else value
 
 
-def _tab(value: Any) -> Any:
-    return "\t" if value in ("tab", "\\t") else value
+def _separator(value: str) -> str:
+    value = "\t" if value in ("tab", "\\t") else value
+    if len(value) != 1 or not value.isascii() or value in '"\r\n\0':
+        raise ValueError("Give one ASCII character, such as ';', or the word tab")
+    return value
 
 
 class DataSpec(Section):
@@ -53,7 +56,7 @@ class DataSpec(Section):
     """Columns to read as categories, whatever they look like."""
     missing: Names = ()
     """More spellings of a missing value."""
-    separator: Annotated[str, BeforeValidator(_tab), Field(pattern=r"^[\t -!#-~]$")] | None = None
+    separator: Annotated[str, AfterValidator(_separator)] | None = None
     """The character between cells; a space stands for any run of spaces. Detected by default."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark. Detected by default."""

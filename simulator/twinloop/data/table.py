@@ -1,7 +1,6 @@
 """From table files to a Dataset: the label, the features, and what is left out."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ from twinloop.data.column import Column, is_whole, matches
 from twinloop.data.dataset import NO_CLASSES, Dataset, could_be_classes
 from twinloop.data.grid import Sheet
 from twinloop.data.labels import WHOLE, read_labels
-from twinloop.data.sheets import Features, as_text, features_of, read_sheet, typed
+from twinloop.data.sheets import Features, as_text, conformed, features_of, read_sheet, typed
 from twinloop.data.spec import DataSpec
 from twinloop.errors import InputError, brief, suggest
 
@@ -42,11 +41,11 @@ def read_table(paths: list[Path], spec: DataSpec) -> Dataset:
     is_numeric = {name: name not in spec.categorical and first.columns[name].is_numeric for name in features}
     known: Features = {name: None if is_numeric[name] else () for name in features}
     xs: list[pd.DataFrame] = []
-    raws = []
+    raws: list[pd.DataFrame] = []
     for sheet in sheets:
         x, raw, _ = typed(sheet, features_of(xs[0]) if xs else known, left_out, spec, notes)
         xs.append(pd.DataFrame(x))
-        raws.append(pd.DataFrame({name: raw[name] for name in inputs}))
+        raws.append(conformed(raw, sheet, raws[0]) if raws else pd.DataFrame({name: raw[name] for name in inputs}))
     table = pd.concat(raws, ignore_index=True)
     y: Ints = np.zeros(len(table), int)
     y, classes = read_labels([sheet.columns[label] for sheet in sheets], notes) if label else (y, NO_CLASSES)
@@ -68,12 +67,13 @@ def read_table(paths: list[Path], spec: DataSpec) -> Dataset:
 
 
 def read_like(
-    path: Path, x: pd.DataFrame | None, names: Sequence[str], label: str, spec: DataSpec
+    path: Path, x: pd.DataFrame | None, table: pd.DataFrame, label: str, spec: DataSpec
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """A further file: its features like `x`, those of `names` as pandas reads them, and all its columns as written.
+    """A further file: its features like `x`, its raw columns like `table`, and all its columns as written.
 
     With no `x`, the features are all of its columns of numbers.
     """
+    names = list(table.columns)
     sheet = read_sheet(path, spec, [names, [*names, label]] if names else [], one_column=len(names) == 1)
     features: Features
     if x is None:
@@ -91,8 +91,8 @@ def read_like(
         name: raw[name] if features.get(name, ()) is None and decimal == "," else as_text(column.text)
         for name, column in sheet.columns.items()
     }
-    ordered = pd.DataFrame({name: raw[name] for name in names if name in raw})
-    return pd.DataFrame(found), ordered, pd.DataFrame(given) if sheet.stored is None else sheet.stored
+    written = pd.DataFrame(given) if sheet.stored is None else sheet.stored
+    return pd.DataFrame(found), conformed(raw, sheet, table), written
 
 
 def _label(sheet: Sheet, spec: DataSpec) -> str:
@@ -135,26 +135,27 @@ def _unfit(column: Column, spec: DataSpec) -> str | None:
     """Why the column is no feature. Free text would become thousands of them, and a row number leaks a sorted label."""
     if column.name in spec.ignore:
         return "data.ignore"
-    if column.name in spec.categorical:
-        return None
     if column.name == spec.split_by:
         return "data.split_by"
+    if column.name in spec.categorical:
+        return None
     if column.is_numeric:
         return "an id" if _is_id(column) else None
-    if not len(cells := column.categories().drop_null()):
-        return "empty"
+    cells = column.categories()
+    if not (filled := len(cells) - cells.null_count):
+        return "no numbers or text"
     if matches(column.sample[:100], times.DATE).sum() > 0.9 * len(column.sample[:100]):
         return "dates"
-    return "free text or an id" if frames.is_free_text(len(cells.unique()), len(cells)) else None
+    return "free text or an id" if frames.is_free_text(len(cells.unique().drop_null()), filled) else None
 
 
 def _is_id(column: Column) -> bool:
-    if (values := column.plain) is None or len(values) < 10 or not is_whole(values):
+    if (values := column.plain) is None or len(values) < 10:
         return False
     is_named = ID_NAME.search(column.name)
-    if not is_named and np.ptp(values) != len(values) - 1:
+    if not (is_named or values.max() == values.min() + len(values) - 1) or not is_whole(values):
         return False
-    distinct = len(np.unique(values))
+    distinct = len(column.cells.unique())
     return distinct > 0.9 * len(values) if is_named else distinct == len(values)
 
 

@@ -86,8 +86,8 @@ def _table(path: Path, dataset: Dataset, spec: DataSpec) -> Unlabeled:
 
     like = dataset.x
     if not isinstance(like, np.ndarray):
-        return Unlabeled(*read_like(path, like, list(pd.DataFrame(dataset.raw).columns), dataset.label, spec))
-    numbers, _, given = read_like(path, None, [], dataset.label, spec)
+        return Unlabeled(*read_like(path, like, pd.DataFrame(dataset.raw), dataset.label, spec))
+    numbers, _, given = read_like(path, None, pd.DataFrame(), dataset.label, spec)
     if numbers.shape[1] != like[0].size:
         raise InputError(
             f"{path.name} has {numbers.shape[1]} columns of numbers, but a row of {dataset.name} has {like[0].size}."
