@@ -1,7 +1,7 @@
 """Fitting a plan to its machines: how many actors, on which nodes, and how many runs at once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from twinloop.backend import Resources
 from twinloop.errors import InputError
@@ -28,7 +28,9 @@ class Node:
 
 @dataclass(frozen=True)
 class Layout:
-    lanes: int
+    """Two are equal if the same actors serve both."""
+
+    lanes: int = field(compare=False)
     """How many runs are in flight."""
     server: Node
     actors: tuple[Node, ...]

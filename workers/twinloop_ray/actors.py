@@ -20,13 +20,14 @@ from twinloop_ray import members, presence
 
 T = TypeVar("T")
 
+UNPLACED = (exceptions.ActorUnschedulableError, exceptions.TaskUnschedulableError)
 CRASHES = (
     exceptions.RayActorError,
     exceptions.WorkerCrashedError,
     exceptions.NodeDiedError,
     exceptions.OutOfMemoryError,
     exceptions.ObjectLostError,
-    exceptions.ActorUnschedulableError,
+    *UNPLACED,
 )
 """A process or a node is gone, as opposed to an exception in the code that it ran."""
 

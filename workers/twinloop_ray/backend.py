@@ -63,8 +63,9 @@ class RayBackend:
 
     def serve(self, function: Callable[Concatenate[Pool, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """A crash hits every run in flight. Each then tries again alone, so only the one that causes it can fail."""
-        for attempt in range(TRIES):
-            with self._awaiting("the server and worker actors"), self._gate.passing(alone=attempt > 0):
+        crashes = 0
+        while True:
+            with self._awaiting("the server and worker actors"), self._gate.passing(alone=crashes > 0):
                 self._crew.raise_if_cancelled()
                 server = self._crew.server()
                 try:
@@ -74,9 +75,13 @@ class RayBackend:
                     crash = error.cause if isinstance(error, ray.exceptions.RayTaskError) else error
                     if not isinstance(crash, actors.CRASHES):
                         raise
-                    if self._crew.dismiss(server) and not attempt:
-                        say("An actor or its node died. Its work is being done again.", err)
-        raise _crashed(crash)
+                    is_news = self._crew.dismiss(server)
+            if isinstance(crash, actors.UNPLACED):
+                self._crew.pause()
+            elif (crashes := crashes + 1) == TRIES:
+                raise _crashed(crash)
+            elif is_news and crashes == 1:
+                say("An actor or its node died. Its work is being done again.", err)
 
     def resize(self, resources: Resources) -> None:
         self.lanes = self._crew.resize(resources)

@@ -3,14 +3,14 @@
 import time
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Condition, Event, Lock
 from typing import Any
 
 import ray
 
 from twinloop.backend import Resources
-from twinloop.layout import HERE, MOST_LANES, Layout, lay_out
+from twinloop.layout import HERE, MOST_LANES, Layout, Node, lay_out
 from twinloop.stalls import duration
 from twinloop.terminal import err, say
 from twinloop_ray import actors, members, presence
@@ -70,26 +70,34 @@ class Crew:
         if self.cancelled.is_set():
             raise CancelledError
 
-    def _survey(self) -> Layout:
+    def pause(self) -> None:
+        self.cancelled.wait(0.5)
+        self.raise_if_cancelled()
+
+    def _nodes(self) -> list[Node]:
+        """Waits until there is one, and until each has shown that it has our software."""
         began, messages = time.monotonic(), 0
-        while not (nodes := members.working_nodes()):
-            if (waited := time.monotonic() - began) >= 30 * (2**messages - 1):
-                say(f"Waiting for a node that offers cores to join the cluster ({duration(waited)} so far).", err)
+        while True:
+            nodes = members.working_nodes()
+            if self._resources.address or any(node.name != HERE for node in nodes):
+                self.software = members.software()
+            with suppress(*actors.CRASHES):
+                if self.software:
+                    new = [node for node in nodes if node.id not in self._checked]
+                    for node, theirs in zip(new, self.gather(list(map(members.ask_software, new))), strict=True):
+                        members.require(self.software, node.name, theirs)
+                        self._checked.add(node.id)
+                if nodes:
+                    return nodes
+            if (waited := time.monotonic() - began) >= 2 * 4**messages:
+                what = "the nodes to answer" if nodes else "a node that offers cores to join the cluster"
+                say(f"Waiting for {what} ({duration(waited)} so far).", err)
                 messages += 1
-            self.cancelled.wait(0.5)
-            self.raise_if_cancelled()
-        if self._resources.address or any(node.name != HERE for node in nodes):
-            self.software = members.software()
-            new = [node for node in nodes if node.id not in self._checked]
-            for node, theirs in zip(new, self.gather([members.ask_software(node) for node in new]), strict=True):
-                members.require(self.software, node.name, theirs)
-                self._checked.add(node.id)
-        layout, former = lay_out(self._resources, nodes), self._layout
-        if (
-            not self._actors
-            or not former
-            or (former.server, former.actors, former.gpu_share) != (layout.server, layout.actors, layout.gpu_share)
-        ):
+            self.pause()
+
+    def _survey(self) -> Layout:
+        layout = lay_out(self._resources, self._nodes())
+        if not self._actors or layout != self._layout:
             # The former actors finish their calls, and end when nothing refers to them.
             self._actors = _start(layout) if layout.actors else []
         self._layout, self._surveyed = layout, time.monotonic()

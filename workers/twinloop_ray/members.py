@@ -38,8 +38,8 @@ def _name(hostname: str, host: str) -> str:
 
 
 def placed_on(node: Node) -> Any:
-    """Elsewhere, if the node has died meanwhile."""
-    return NodeAffinitySchedulingStrategy(node.id, soft=True)
+    """This fails if the node is dead, and also for a moment after any node joins, until all have heard of all."""
+    return NodeAffinitySchedulingStrategy(node.id, soft=False)
 
 
 @cache
