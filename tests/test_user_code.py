@@ -99,3 +99,19 @@ def test_an_error_at_run_time_shows_the_users_traceback(simulate):
     edit("shrinking.py", "vector * factor", "vector.nothing")
     with pytest.raises(twinloop.RunError, match=r'shrinking.py", line 2, in shrink'):
         simulate(**SCENARIO)
+
+
+def test_an_object_keeps_its_id_once_it_has_been_used():
+    class Plain(Aggregator):
+        factor: float = 1.0
+
+        def aggregate(self, updates, view):
+            return updates[0]
+
+    assert run_id(aggregator=Plain) == run_id(aggregator=Plain)
+
+
+def test_a_path_in_an_override_is_relative_to_the_working_folder(cli):
+    Path("rows.csv").write_text("a,b,y\n" + "".join(f"{n % 7},{n % 5},{'pq'[n % 2]}\n" for n in range(99)))
+    result = cli("check basic-dml --set data.path=rows.csv --set aggregator=mine.py:Shrunk")
+    assert (result.exit_code, "rows.csv: 99 rows" in result.output) == (0, True)

@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 
 from twinloop.attacks.label_flip import LabelFlip
+from twinloop.backend import Inline
 from twinloop.dml.attacker import Attacker
+from twinloop.dml.defenses.undefended import Undefended
+from twinloop.dml.state import Progress, State
+from twinloop.kinds import Context
+from twinloop.models.dense import Logistic
+from twinloop.plan import make_plan
 
 
 @pytest.mark.parametrize("model", ["logistic", "svm", "mlp"])
@@ -58,3 +64,126 @@ def test_label_flip(random_rows):
     assert (LabelFlip(fraction=0.25).poison_data(rows, rng).y != rows.y).sum() == 50
     assert np.array_equal(LabelFlip(source="b", target="d").poison_data(rows, rng).y, np.where(rows.y == 1, 3, rows.y))
     assert LabelFlip(fraction=0).poison_data(rows, rng) is rows
+
+
+def test_placements():
+    assert Attacker(placement=[7, 2, 5]).compromised(20, 0) == [2, 5, 7]
+    assert Attacker(placement=[7, 2, 5], count=2).compromised(20, 0) == [2, 7]
+    loops = [[0, 4, 2], [5, 1], [3, 6, 7]]
+    assert Attacker(placement="adjacent", count=4).compromised(8, 0, lambda: loops) == [0, 1, 4, 5]
+
+
+@pytest.mark.parametrize("defense", ["cross-learning", "traced"])
+def test_a_wholly_captured_loop_raises_no_alarm(simulate, defense):
+    run = simulate(defense={"name": defense, "loops": 5}, attacker={"count": 4, "placement": "adjacent"}).runs.iloc[0]
+    assert (run.flagged, run.poisoned_accepted) == (0, 4)
+
+
+def test_timings(simulate):
+    def attacked(defense="none", **attacker):
+        keys = {"training": {"rounds": 12, "epochs": 1}, "attacker": {"placement": [3, 4, 5, 9], **attacker}}
+        return simulate(defense=defense, **keys).rounds.attacked
+
+    assert list(attacked(timing="sleeper", wakes=11)) == [0] * 10 + [4, 4]
+    assert 6 < attacked(timing="intermittent").sum() < 24
+    assert set(attacked("cross-learning", timing="stealth")) == {2}
+
+
+def test_poison_inside_the_threshold_passes_cross_learning(simulate):
+    attacker = {"placement": [1, 5, 9]}
+    runs = simulate(
+        defense="cross-learning", attacker=attacker, sweep={"attacker.inside_threshold": [False, True]}
+    ).runs
+    assert (list(runs.flagged), runs.poisoned_accepted[1]) == ([6, 0], 6)
+
+
+def test_dropouts_are_dropped_without_a_defense_and_redone_under_traced(simulate):
+    keys = {"workers": {"dropout": 0.25}, "training": {"rounds": 10, "epochs": 1}}
+    none, traced = simulate(sweep={"defense": ["none", "traced"]}, **keys).runs.itertuples()
+    assert 30 < none.dropped < 70
+    assert (traced.dropped, traced.flagged, traced.suspected) == (0, 0, 0)
+
+
+def test_sampling_and_validation(simulate):
+    results = simulate(defense="none", training={"rounds": 8, "sample": 0.25, "validation_share": 0.1})
+    ledger, run = results.table("ledger"), results.runs.iloc[0]
+    assert set(ledger.groupby("round").size()) == {5}
+    assert ledger.sub_dataset.nunique() > 12
+    assert set(ledger.rows) == {64, 65}
+    assert run.validation_accuracy == pytest.approx(run.accuracy, abs=0.1)
+    assert run.validation_accuracy != run.accuracy
+
+
+def test_momentum_is_an_average_of_each_sub_datasets_updates(simulate):
+    class Constant(Logistic):
+        def train(self, lessons, training):
+            return [np.ones_like(lesson.start) for lesson in lessons]
+
+    class Watching(Undefended):
+        def decide(self, round_):
+            verdict = Undefended().decide(round_)
+            verdict.metrics = {"sent": verdict.accepted[3][0].vector[0], "accuracy": -1}
+            return verdict
+
+    rounds = simulate(model=Constant, defense=Watching, training={"rounds": 3, "momentum": 0.5}).rounds
+    assert list(rounds.sent) == [0.5, 0.75, 0.875]
+    assert (rounds.accuracy >= 0).all()
+
+
+class Interrupted:
+    """A checkpoint that stops the run each time that it is written."""
+
+    content = None
+
+    def load(self):
+        return self.content
+
+    def save(self, make):
+        self.content = make()
+        raise InterruptedError
+
+
+def outcome(run, backend, **context):
+    found = run.config.run(Context(run.dataset, backend, **context))
+    del found.rows[0]["seconds"]
+    return found
+
+
+def test_a_run_resumes_from_any_round_with_the_same_results(monkeypatch):
+    keys = {"training": {"rounds": 6, "momentum": 0.5}, "attacker": {"count": 9, "timing": "stealth"}}
+    run = make_plan({"kind": "dml", "data": "digits", "server": {"budget": 0.2}, **keys}).runs[0]
+    whole, checkpoint, stops = outcome(run, Inline()), Interrupted(), 0
+    assert whole.rows[0]["undone_rounds"] > 0
+    monkeypatch.setattr("twinloop.dml.simulation.STRETCH_SECONDS", 0)
+    while True:
+        try:
+            resumed = outcome(run, Inline(), checkpoint=checkpoint)
+            break
+        except InterruptedError:
+            stops += 1
+    assert (resumed, stops) == (whole, 5 + whole.rows[0]["undone_rounds"])
+
+
+def test_shared_trainings_save_work_and_change_nothing_and_twins_never_share(monkeypatch):
+    trained, train = [], Logistic.train
+    monkeypatch.setattr(
+        Logistic, "train", lambda self, lessons, how: trained.extend(lessons) or train(self, lessons, how)
+    )
+    sweep = {"attacker.count": [0, 5], "attacker.collude": [True, False], "defense": ["traced", "cross-learning"]}
+    scenario = {"kind": "dml", "data": "digits", "training": {"rounds": 2}, "clean_reference": False, "sweep": sweep}
+    runs, backend = make_plan(scenario).runs, Inline()
+    shared = [outcome(runs[0], backend)]
+    assert len(trained) == 2 * 40
+    shared += [outcome(run, backend) for run in runs[1:]]
+    with_sharing = len(trained)
+    assert shared == [outcome(run, backend, share_trainings=False) for run in runs]
+    assert with_sharing < 0.7 * (len(trained) - with_sharing)
+
+
+def test_snapshots_are_thinned_evenly(monkeypatch):
+    monkeypatch.setattr("twinloop.dml.state.SNAPSHOT_BYTES", 8 * 8)
+    state = State(Progress(np.zeros(1)))
+    for number in range(1, 101):
+        state = state.moved_to(Progress(np.zeros(1), number), keep=True)
+    assert len(state.snapshots) == 8
+    assert all(0 <= wanted - state.rolled_back(wanted).progress.round <= 25 for wanted in range(101))

@@ -1,8 +1,9 @@
 """The seam of a round: the server reaches workers only through `train(jobs) → updates`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from math import inf
+from typing import Literal, Protocol
 
 from twinloop.arrays import Floats
 
@@ -24,13 +25,20 @@ class Job:
     start: Floats
     seed: int
     purpose: Purpose
+    threshold: float = inf
+    """How far from its twin the result may lie. No defense may count on keeping this secret."""
 
 
 @dataclass(frozen=True, eq=False)
 class Update:
     job: Job
     vector: Floats | None
-    """Trained weights less the start. None if the worker never answered, which is not the same as NaN."""
+    """Trained weights less the start; read-only. None if the worker never answered, which is not the same as NaN."""
+    fingerprint: str = ""
+    """Names the arithmetic that made it. Within one fingerprint, equal jobs give equal bits."""
 
 
-Train = Callable[[Sequence[Job]], list[Update]]
+class Workforce(Protocol):
+    def train(self, jobs: Sequence[Job]) -> list[Update]: ...
+
+    def fingerprint(self, worker: int) -> str: ...

@@ -2,25 +2,19 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from twinloop.aggregators import Aggregator
 from twinloop.aggregators.contract import View
-from twinloop.arrays import Floats, Ints
+from twinloop.arrays import Floats
 from twinloop.dml.defenses import Defense
-from twinloop.dml.jobs import Train, Update
-from twinloop.dml.round import Entry, Round
-
-
-@dataclass(frozen=True)
-class State:
-    weights: Floats
-    round: int = 0
-    """How many rounds the weights hold."""
-    defense: dict[str, Any] = field(default_factory=dict)
+from twinloop.dml.jobs import Update, Workforce
+from twinloop.dml.round import Entry, Round, Terms, Verdict
+from twinloop.dml.state import Progress, State
 
 
 @dataclass(frozen=True)
@@ -31,45 +25,51 @@ class Minutes:
     ledger: list[Entry]
     accepted: dict[int, list[int]]
     """By sub-dataset, the tickets of the results that went into the model."""
-    flagged: list[int]
-    metrics: dict[str, float]
-    warnings: list[str]
+    dropped: int
+    idle_rows: int
+    verdict: Verdict
+    """Without its vectors."""
 
 
 @dataclass(frozen=True)
 class Server:
     defense: Defense
     aggregator: Aggregator
-    sizes: Ints
-    """Each sub-dataset's rows."""
-    reference_size: int
-    seed: int
+    terms: Terms
+    attackers: int = 0
+    """The number that an aggregator tolerates unless it is told otherwise."""
 
-    def play(self, state: State, train: Train) -> tuple[State, Minutes]:
-        round_ = Round(
-            state.round, state.weights, deepcopy(state.defense), self.seed, self.sizes, self.reference_size, train
-        )
-        weights = state.weights
+    def play(self, state: State, workforce: Workforce) -> tuple[State, Minutes]:
+        now = state.progress
+        round_ = Round(self.terms, now.round, state.executed, now.weights, state.defense, workforce)
         # Poisoned results can overflow.
         with np.errstate(all="ignore"):
             verdict = self.defense.decide(round_)
-            accepted = dict(sorted(verdict.accepted.items()))
-            if accepted:
-                updates = np.stack([_mean(copies) for copies in accepted.values()])
-                view = View(
-                    self.sizes[list(accepted)],
-                    0,
-                    {},
-                    round_.stream("aggregate"),
-                    lambda: round_.train_reference(1)[0],
-                    verdict.warnings,
-                )
-                weights = (weights + self.aggregator.apply(updates, view)).astype(weights.dtype)
+            accepted = {
+                sub_dataset: present
+                for sub_dataset, copies in sorted(verdict.accepted.items())
+                if verdict.rollback is None and (present := [copy for copy in copies if copy.vector is not None])
+            }
+            state = replace(state, executed=state.executed + 1)
+            if verdict.rollback is None:
+                keep = self.defense.rolls_back and self.terms.budget > 0
+                state = state.moved_to(self._step(now, round_, accepted, verdict.warnings), keep=keep)
             else:
-                verdict.warnings.append("No result was accepted in some round, so the model stayed as it was.")
+                state = state.rolled_back(verdict.rollback)
         tickets = {sub_dataset: [copy.job.ticket for copy in copies] for sub_dataset, copies in accepted.items()}
-        minutes = Minutes(state.round, round_.ledger, tickets, verdict.flagged, verdict.metrics, verdict.warnings)
-        return replace(state, weights=weights, round=state.round + 1, defense=round_.memory), minutes
+        dropped = len(set(round_.sub_datasets) - set(accepted))
+        return state, Minutes(now.round, round_.ledger, tickets, dropped, round_.left, replace(verdict, accepted={}))
+
+    def _step(self, now: Progress, round_: Round, accepted: dict[int, list[Update]], warnings: list[str]) -> Progress:
+        if not accepted:
+            warnings.append("No result was accepted in some round, so the model stayed as it was.")
+            return replace(now, round=now.round + 1)
+        memory: dict[str, Any] = deepcopy(now.aggregator)
+        reference = cache(lambda: round_.train_reference(1)[0])
+        sizes = self.terms.sizes[list(accepted)]
+        view = View(sizes, self.attackers, memory, round_.stream("aggregate"), reference, warnings)
+        step = self.aggregator.apply(np.stack([_mean(copies) for copies in accepted.values()]), view)
+        return replace(now, weights=(now.weights + step).astype(np.float32), round=now.round + 1, aggregator=memory)
 
 
 def _mean(copies: Sequence[Update]) -> Floats:

@@ -2,16 +2,18 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from twinloop.arrays import Floats, Ints
 from twinloop.backend import Pool, Shared
 from twinloop.data.rows import Rows
-from twinloop.dml.attacker import Attacker, Conspiracy
+from twinloop.dml.attacker import Attacker
+from twinloop.dml.dispatch import Dispatch
 from twinloop.dml.field import Field
-from twinloop.dml.server import Minutes, Server, State
+from twinloop.dml.server import Minutes, Server
+from twinloop.dml.state import State
 from twinloop.dml.worker import Worker
 from twinloop.models import Model
 
@@ -27,7 +29,8 @@ class Played:
 
     minutes: Minutes
     poisoned: set[int]
-    accuracy: float
+    scores: dict[str, float]
+    """Empty for a round that ended in a rollback."""
 
 
 @dataclass(frozen=True)
@@ -36,19 +39,33 @@ class Simulation:
     worker: Worker
     attacker: Attacker
     compromised: list[int]
-    test: Shared[Rows]
+    exams: dict[str, Shared[Rows]]
+    """The rows behind each column that is an accuracy."""
+    dropout: float = 0.0
+    sharing: str | None = None
 
 
 def advance(pool: Pool, simulation: Simulation, state: State) -> tuple[State, list[Played]]:
-    """Play one round or more. The state goes in and comes out, so the server actor keeps nothing."""
+    """Play one round or more. The state goes in and comes out, so the server actor keeps nothing that matters."""
     deadline = time.monotonic() + STRETCH_SECONDS
     worker = simulation.worker
-    rounds: list[tuple[Minutes, set[int], Callable[[], float]]] = []
-    while not rounds or (state.round < worker.training.rounds and time.monotonic() < deadline):
-        field = Field(pool, worker, Conspiracy(simulation.attacker, simulation.compromised, simulation.server.seed))
-        state, minutes = simulation.server.play(state, field.train)
-        rounds.append((minutes, field.poisoned, _start_scoring(pool, worker.model, state.weights, simulation.test)))
-    return state, [Played(minutes, poisoned, accuracy()) for minutes, poisoned, accuracy in rounds]
+    dispatch = Dispatch(pool, worker, simulation.sharing)
+    rounds: list[tuple[Minutes, set[int], dict[str, Callable[[], float]]]] = []
+    while not rounds or (state.progress.round < worker.training.rounds and time.monotonic() < deadline):
+        field = Field(simulation, dispatch, state)
+        state, minutes = simulation.server.play(state, field)
+        scores = {}
+        if minutes.verdict.rollback is None:
+            state = replace(state, progress=replace(state.progress, momentum=field.momentum(minutes.accepted)))
+            weights = state.progress.weights
+            scores = {
+                name: _start_scoring(pool, worker.model, weights, rows) for name, rows in simulation.exams.items()
+            }
+        rounds.append((minutes, field.poisoned, scores))
+    return state, [
+        Played(minutes, poisoned, {name: wait() for name, wait in scores.items()})
+        for minutes, poisoned, scores in rounds
+    ]
 
 
 def _start_scoring(pool: Pool, model: Model, weights: Floats, rows: Shared[Rows]) -> Callable[[], float]:

@@ -17,3 +17,7 @@ def distance(first: Floats, second: Floats) -> float:
 def seed_noise(updates: Floats) -> float:
     """The mean distance between trainings that differ only in their seed."""
     return float(np.mean([distance(first, second) for first, second in combinations(updates, 2)]))
+
+
+def same_bits(first: Floats, second: Floats) -> bool:
+    return first.tobytes() == second.tobytes()

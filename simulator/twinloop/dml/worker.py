@@ -10,6 +10,7 @@ from twinloop.attacks import Attack
 from twinloop.backend import Shared
 from twinloop.data.rows import Rows
 from twinloop.dml.jobs import Job
+from twinloop.errors import RunError
 from twinloop.models import Lesson, Model, Training
 
 
@@ -27,6 +28,10 @@ class Trained:
     vector: Floats
     poisoned: bool
     """False where an attack found nothing to change."""
+    fingerprint: str
+
+
+Order = tuple[Job, Poison | None]
 
 
 @dataclass(frozen=True)
@@ -37,12 +42,18 @@ class Worker:
     model: Model
     training: Training
 
-    def train(self, orders: Sequence[tuple[Job, Poison | None]]) -> list[Trained]:
+    def train(self, orders: Sequence[Order], round_number: int) -> list[Trained]:
         lessons, changed = [], []
         for job, poison in orders:
             rows = clean = self.rows.get().take(self.parts.get()[job.sub_dataset])
+            seed = job.seed
             if poison:
                 rows = poison.attack.poison_data(clean, np.random.default_rng(poison.data_seed))
-            lessons.append(Lesson(rows, job.start, poison.training_seed if poison else job.seed))
+                if not isinstance(rows, Rows):
+                    raise RunError(f"{poison.attack.label} must return rows.with_labels(y) or rows.with_features(x).")
+                if rows is not clean or poison.attack.poisons_results:
+                    seed = poison.training_seed
+            lessons.append(Lesson(rows, job.start, seed))
             changed.append(rows is not clean)
-        return list(map(Trained, self.model.train(lessons, self.training), changed))
+        vectors, fingerprint = self.model.train(lessons, self.training.in_round(round_number)), self.model.fingerprint()
+        return [Trained(vector, poisoned, fingerprint) for vector, poisoned in zip(vectors, changed, strict=True)]

@@ -25,6 +25,7 @@ AXIS_NAMES = {
     "attacker.count": "Compromised workers",
     "attacker.probability": "Chance that a worker is compromised",
     "defense.loops": "Loops",
+    "server.budget": "Server budget",
     "workers.count": "Workers",
     "round": "Round",
 }

@@ -1,12 +1,12 @@
-"""Numbers and users' text, as they are shown in tables, CSV and LaTeX."""
+"""Numbers and users' text, as they are shown in tables and LaTeX."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
-_FORMULA = re.compile(r"\s*[=@]|\s*[-+](?![\d.]+(?:[eE][-+]?\d+)?$).|[\t\r]")
+from twinloop.data.formulas import to_csv as to_csv
+
 _LATEX = str.maketrans(
     {
         **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -44,16 +44,6 @@ def mean_and_sd(values: "pd.Series[Any]", column: "pd.Series[Any]") -> str:
         return f"{values.iloc[0]:,}"
     digits = 0 if column.abs().max() >= 1000 else 1 if counts else 3
     return f"{values.mean():,.{digits}f}" + (f" ± {values.std():,.{digits}f}" if len(values) > 1 else "")
-
-
-def to_csv(table: pd.DataFrame) -> str:
-    """CSV in which no text cell is a formula to a spreadsheet: such a cell gets a leading apostrophe."""
-
-    def defuse(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-
-    safe = table.apply(lambda column: column if column.dtype.kind in "biuf" else column.astype(object).map(defuse))
-    return str(safe.rename(columns=defuse).to_csv(index=False, lineterminator="\n"))
 
 
 def to_latex(table: pd.DataFrame, text_columns: int) -> str:

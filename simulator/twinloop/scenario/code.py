@@ -41,7 +41,10 @@ _unpickle = lru_cache(maxsize=64)(cloudpickle.loads)
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, item: Any) -> Any:
-        """Cloudpickle drops the file names of code, which the user's tracebacks need."""
+        # Pydantic keeps the locals of the function in which a class was defined, and no longer needs them.
+        if type(item).__name__ == "_PydanticWeakRef":
+            return type(None), ()
+        # Cloudpickle drops the file names of code, which the user's tracebacks need.
         return (marshal.loads, (marshal.dumps(item),)) if isinstance(item, CodeType) else super().reducer_override(item)
 
 

@@ -14,6 +14,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
+from pydantic.fields import ModelPrivateAttr
 
 from twinloop.errors import InputError
 
@@ -56,6 +57,12 @@ class _Walker(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, item: Any) -> Any:
         if isinstance(item, CodeType):
             return list, (), (item.co_code, item.co_consts, item.co_names, item.co_varnames, item.co_exceptiontable)
+        if isinstance(item, ModelPrivateAttr):
+            # Pydantic caches things on these as they are used.
+            return list, (), (item.default, item.default_factory)
+        if type(item).__module__.startswith("torch") and type(item).__name__ in ("Tensor", "Parameter"):
+            # A tensor's pickle holds its address.
+            return list, (), item.detach().cpu().numpy()
         if not isinstance(item, FunctionType | type | ModuleType) or item in (list, type):
             return super().reducer_override(item)
         home = item.__name__ if isinstance(item, ModuleType) else item.__module__ or "__main__"

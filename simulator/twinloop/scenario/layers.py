@@ -42,9 +42,10 @@ def nest(settings: Sequence[Setting]) -> dict[str, Any]:
 class Resolver:
     """Validates the points of one scenario. A key may be unknown to some points, as long as another one uses it."""
 
-    def __init__(self, source: Setting, folder: Path) -> None:
+    def __init__(self, source: Setting, folder: Path, overrides: Sequence[Setting] = ()) -> None:
         self._source = source
-        self._context = {"folder": folder}
+        values = [value for s in overrides for value in (s.value if isinstance(s.value, list) else [s.value])]
+        self._context = {"folder": folder, "overridden": {Path(v) for v in values if isinstance(v, str | Path)}}
         self._used: set[Key] = set()
         self._unknown: dict[Key, InputError] = {}
 

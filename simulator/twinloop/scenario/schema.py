@@ -30,9 +30,14 @@ Name = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(val
 """A column or a class. YAML reads `label: 3` as a number, and the user means the name '3'."""
 
 
+def folder_of(given: object, context: Mapping[str, Any] | None) -> Path:
+    """What a path is relative to: the scenario file, or the working folder if it came from an override."""
+    is_override = isinstance(given, str | Path) and Path(given) in (context or {}).get("overridden", ())
+    return Path() if is_override else Path((context or {}).get("folder", ""))
+
+
 def beside_scenario(path: Path | str, info: ValidationInfo) -> Path:
-    folder: Path = (info.context or {}).get("folder", Path())
-    return (folder / Path(path).expanduser()).absolute()
+    return (folder_of(path, info.context) / Path(path).expanduser()).absolute()
 
 
 UserPath = Annotated[Path, AfterValidator(beside_scenario)]
@@ -160,7 +165,7 @@ class Family(Generic[C]):
 
         loaded, key = context.setdefault("code", {}), given if isinstance(given, str) else id(given)
         if key not in loaded:
-            loaded[key] = load_code(given, context.get("folder", Path()))
+            loaded[key] = load_code(given, folder_of(given, context))
         target = (code := loaded[key]).target
         if isinstance(target, type) and issubclass(target, self._contract):
             if missing := sorted(getattr(target, "__abstractmethods__", ())):
@@ -170,7 +175,7 @@ class Family(Generic[C]):
             member = self._adapt(target)
         else:
             raise InputError(f"Make it a subclass of twinloop.{self._contract.__name__}")
-        component = self._validated(member, code.label, parameters, context)
+        component = self._validated(member, code.label, parameters, {**context, "target": target})
         component._code = code
         return component
 

@@ -26,6 +26,7 @@ class Sweep:
         self._document = document
         self.base: list[Setting] = []
         self.overrides: list[Setting] = []
+        self._given = [leaf for entry in overrides for leaf in entry.leaves()]
         self.axes: dict[str, Setting] = {}
         self.cases: dict[str, list[Setting]] = {}
         for entry in document.root.children():
@@ -81,7 +82,7 @@ class Sweep:
         size = prod(len(axis.value) for axis in self.axes.values()) * max(len(self.cases), 1)
         if size > MOST_RUNS:
             raise self._document.root.error(f"The sweep has {size:,} points; the limit is {MOST_RUNS:,}. Split it.")
-        resolver = Resolver(self._document.root, self._document.folder)
+        resolver = Resolver(self._document.root, self._document.folder, self._given)
         points: dict[tuple[str | None, str], Point[S]] = {}
         for case, grid in product(self.cases or [None], self._grid()):
             layers = [

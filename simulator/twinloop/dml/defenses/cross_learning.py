@@ -1,22 +1,28 @@
-"""Cross-learning as published: Akilan et al., "Approach for Test Input Optimisation and Prioritization", §2.1."""
+"""Cross-learning as published: Akilan et al., "Approach for Test Input Optimisation and Prioritization", §2.1, §2.2."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
 from math import isfinite
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+import numpy as np
+from pydantic import Field, model_validator
 
 from twinloop.dml import topology
-from twinloop.dml.defenses.contract import Defense
+from twinloop.dml.allocators.belief import Belief
+from twinloop.dml.allocators.forecast import Forecast
+from twinloop.dml.defenses.twinned import Twinned
 from twinloop.dml.jobs import Purpose, Update
-from twinloop.dml.round import Request, Round, Verdict
+from twinloop.dml.round import Request, Round, Terms, Verdict
 from twinloop.dml.threshold import distance, seed_noise
+from twinloop.dml.topology import Pair
 from twinloop.streams import stream
 
-Pair = tuple[int, int]
+Accepted = dict[int, list[Update]]
 
 
-class CrossLearning(Defense):
+class CrossLearning(Twinned):
     """As published: two workers train each sub-dataset, and a distance over ε flags it for relearning.
 
     The paper leaves open how ε follows from the repeated trainings, who relearns, and how often.
@@ -24,62 +30,101 @@ class CrossLearning(Defense):
 
     name = "cross-learning"
 
-    loops: Annotated[int, Field(ge=1)] | Literal["random"] = 1
-    """How many loops the workers form, from 1 to T/2; or a random topology."""
     threshold: Annotated[float, Field(ge=0)] | None = None
     """A fixed ε. By default it is calibrated every round."""
     margin: Annotated[float, Field(gt=0)] = 2.0
     """The calibrated ε, as a multiple of the mean distance between the calibration trainings."""
-    calibration_trainings: Annotated[int, Field(ge=2)] = 5
-    """Trainings on the reference sample per round."""
     relearn: Literal["sub-dataset", "loop"] = "sub-dataset"
-    """What an alarm sends back for relearning."""
+    """What an alarm sends back for relearning. `loops: auto` implies `loop`."""
     relearn_cap: Annotated[int, Field(ge=0)] = 3
     """Relearnings of one sub-dataset in a round, after which it is dropped."""
 
-    def check(self, workers: int) -> None:
-        if workers < 2:
-            raise ValueError(f"{self.name} needs at least 2 workers. Raise workers.count")
-        if isinstance(self.loops, int) and self.loops > workers // 2:
-            raise ValueError(
-                f"{workers} workers form at most {workers // 2} loops, not {self.loops}. Lower defense.loops"
-            )
+    @model_validator(mode="before")
+    @classmethod
+    def _auto_relearns_loops(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and given.get("loops") == "auto":
+            if given.get("relearn", "loop") != "loop":
+                raise ValueError("`loops: auto` is the optimum for `relearn: loop`. Remove `relearn`, or give a number")
+            return {**given, "relearn": "loop"}
+        return given
+
+    def first_loops(self, terms: Terms) -> list[list[int]]:
+        return self.form_loops(range(len(terms.sizes)), terms, stream(terms.seed, "topology"))
 
     def decide(self, round_: Round) -> Verdict:
         epsilon = self.threshold
         if epsilon is None:
             epsilon = self.margin * seed_noise(round_.train_reference(self.calibration_trainings))
-        if self.loops == "random":
-            graph = topology.at_random(round_.count, stream(round_.run_seed, "topology"))
-        else:
-            graph = topology.in_loops(range(round_.count), self.loops)
-        pairs = topology.holders(graph)
-        accepted = _compare(round_, pairs, 0, epsilon)
-        flagged = [sub_dataset for sub_dataset in pairs if sub_dataset not in accepted]
-        alarmed = [loop for loop in topology.loops(graph) if not set(flagged).isdisjoint(loop)]
-        doubted = sorted(member for loop in alarmed for member in loop) if self.relearn == "loop" else flagged
-        for sub_dataset in doubted:
-            accepted.pop(sub_dataset, None)
-        for attempt in range(1, self.relearn_cap + 1):
-            pairs = {key: _another_pair(round_, key, attempt, pairs[key]) for key in doubted if key not in accepted}
-            accepted |= _compare(round_, pairs, attempt, epsilon)
-        return Verdict(accepted, flagged, {"threshold": epsilon, "alarmed_loops": len(alarmed)})
+        loops, sampled = self.first_loops(round_.terms), set(round_.sub_datasets)
+        # Sub-dataset i goes to worker i and to the next worker in its loop.
+        pairs = {pair[0]: pair for pair in topology.pairs(loops) if pair[0] in sampled}
+        loop_of = {worker: number for number, loop in enumerate(loops) for worker in loop}
+        belief = Belief.kept_in(round_.memory, round_.terms.assumed_compromise)
+        learned, metrics = self._plan(round_, pairs, loop_of, belief) if round_.budget else (set(), {})
+        pairs = {key: pair for key, pair in pairs.items() if key not in learned}
+
+        accepted, flagged = _compare(round_, pairs, 0, epsilon, round_.on_server(sorted(learned), "learn"))
+        belief.observe([key for key in pairs if key in accepted] + flagged, flagged)
+        alarmed = {loop_of[key] for key in flagged}
+        doubted = [key for key in pairs if key not in accepted or (self.relearn == "loop" and loop_of[key] in alarmed)]
+        verified = round_.terms.allocator.verify(doubted, round_.terms.sizes, round_.left)
+        own, doubted = round_.on_server(verified, "verify"), sorted(set(doubted) - set(verified))
+        for key in doubted:
+            accepted.pop(key, None)
+        for attempt in range(1, max(self.relearn_cap, 1) + 1):
+            again = [key for key in doubted if key not in accepted and attempt <= self.relearn_cap]
+            pairs = {key: _another_pair(round_, key, attempt, pairs[key]) for key in again}
+            accepted |= _compare(round_, pairs, attempt, epsilon, own if attempt == 1 else [])[0]
+        return Verdict(accepted, flagged, {"threshold": epsilon, "alarmed_loops": len(alarmed), **metrics}, loops=loops)
+
+    def _plan(
+        self, round_: Round, pairs: Mapping[int, Pair], loop_of: Mapping[int, int], belief: Belief
+    ) -> tuple[set[int], dict[str, float]]:
+        keys = list(pairs)
+        forecast = Forecast(
+            np.array(list(pairs.values())),
+            round_.terms.sizes[keys],
+            belief.risk,
+            round_.budget,
+            self.relearn_cap,
+            np.array([loop_of[key] for key in keys]) if self.relearn == "loop" else None,
+            belief.habit[keys],
+            belief.trust[keys],
+        )
+        chosen = round_.terms.allocator.learn(forecast)
+        predicted = _predicted(forecast, tuple(chosen))
+        metrics = {"predicted_waste_rows": predicted, "believed_compromise": float(forecast.risk.mean())}
+        return {keys[position] for position in chosen}, metrics
 
 
-def _compare(round_: Round, pairs: Mapping[int, Pair], attempt: int, epsilon: float) -> dict[int, list[Update]]:
-    """Have each pair train with independent seeds, and return the twins that agree."""
+@lru_cache(maxsize=8)
+def _predicted(forecast: Forecast, chosen: tuple[int, ...]) -> float:
+    """On other worlds than the plan was chosen on, which would flatter it."""
+    return replace(forecast, seed=1).waste(forecast.plan(list(chosen)))
+
+
+def _compare(
+    round_: Round, pairs: Mapping[int, Pair], attempt: int, epsilon: float, own: Sequence[Request]
+) -> tuple[Accepted, list[int]]:
+    """Have each pair train with independent seeds while the server does its `own`. Returns what passes, and the flags.
+
+    A pair with an absent twin is neither.
+    """
     purposes: tuple[Purpose, Purpose] = ("relearn", "relearn") if attempt else ("first", "twin")
-    updates = round_.train(
+    requests = [
         Request(pair[copy], sub_dataset, round_.training_seed(sub_dataset, 2 * attempt + copy), purposes[copy])
         for sub_dataset, pair in pairs.items()
         for copy in (0, 1)
-    )
-    return {
-        first.job.sub_dataset: [first, twin]
-        for first, twin in zip(updates[::2], updates[1::2], strict=True)
-        if first.vector is not None and twin.vector is not None
-        if isfinite(gap := distance(first.vector, twin.vector)) and gap <= epsilon
-    }
+    ]
+    updates = round_.train([*requests, *own], epsilon)
+    accepted, flagged = {update.job.sub_dataset: [update] for update in updates[len(requests) :]}, []
+    for first, twin in zip(updates[: len(requests) : 2], updates[1 : len(requests) : 2], strict=True):
+        if first.vector is not None and twin.vector is not None:
+            if isfinite(gap := distance(first.vector, twin.vector)) and gap <= epsilon:
+                accepted[first.job.sub_dataset] = [first, twin]
+            else:
+                flagged.append(first.job.sub_dataset)
+    return accepted, sorted(flagged)
 
 
 def _another_pair(round_: Round, sub_dataset: int, attempt: int, last: Pair) -> Pair:

@@ -11,7 +11,6 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from twinloop.dml import topology
 from twinloop.results.blocks import Block
 from twinloop.results.curves import legend
 from twinloop.results.record import Entry, Record
@@ -26,18 +25,23 @@ EDGES: dict[str, dict[str, Any]] = {
     "flagged": {"color": "#E69F00", "linewidth": 3.5},
     "false alarm": {"color": "#0072B2", "linewidth": 2.5, "linestyle": ":"},
     "colluding pair slipped through": {"color": "#B2182B", "linewidth": 3.5, "linestyle": (0, (1.5, 0.6))},
+    "colluding pair uncovered": {"color": "#009E73", "linewidth": 3.5, "linestyle": (0, (1.5, 0.6))},
     "poison under the threshold": {"color": "#6A3D9A", "linewidth": 2.5, "linestyle": "-."},
 }
 NODES = {"honest worker": ("white", "#333333"), "compromised worker": ("#333333", "white")}
+VERDICTS = {"convicted": "#B2182B", "suspected": "#56B4E9"}
+CHECK: dict[str, Any] = {"marker": "*", "color": "#0072B2", "markersize": 13, "linestyle": "none"}
 
 
 def blocks(results: Results) -> list[Block]:
     """For each defense setting, the run that shows the most: with many kinds of edge, and a minority of attackers."""
-    candidates = [(entry, record) for entry, record in results.stored if record.details["first_round"]["edges"]]
+    candidates = [(entry, record) for entry, record in results.stored if record.details["first_round"]["loops"]]
     chosen: dict[str, tuple[Entry, Record]] = {}
     for entry, record in sorted(candidates, key=lambda run: _dullness(run[1])):
         defense = record.config["defense"]
-        chosen.setdefault(repr((defense["name"], defense.get("loops"))), (entry, record))
+        chosen.setdefault(
+            repr((defense["name"], defense.get("loops"), record.config["server"]["budget"] > 0)), (entry, record)
+        )
     if not chosen:
         return []
     picks = np.unique(np.linspace(0, len(chosen) - 1, MOST_PICTURES).round().astype(int))
@@ -45,7 +49,8 @@ def blocks(results: Results) -> list[Block]:
     text = (
         "One run as an example: the first pass of its first round. Each dot is a worker, and each arc a "
         "sub-dataset between its two holders. "
-        "Where both holders are compromised, they return the same result and raise no alarm."
+        "Where both holders are compromised, they return the same result and raise no alarm. "
+        "Rings are the server's verdicts at the end of that round."
     )
     return [Block("loops", "The loops", text, partial(_draw, runs=runs))]
 
@@ -58,6 +63,8 @@ def _dullness(record: Record) -> tuple[int, float]:
 def _status(edge: dict[str, Any]) -> str:
     if edge["flagged"]:
         return "flagged" if edge["poisoned"] else "false alarm"
+    if edge["poisoned"] == 2 and not edge["accepted"]:
+        return "colluding pair uncovered"
     return ("twins agreed", "poison under the threshold", "colluding pair slipped through")[edge["poisoned"]]
 
 
@@ -76,20 +83,34 @@ def _draw(figure: Figure, runs: list[tuple[Entry, Record]]) -> None:
 
 
 def _draw_round(axes: Axes, picture: dict[str, Any], compromised: set[int]) -> dict[str, Any]:
-    edges = {edge["sub_dataset"]: edge for edge in picture["edges"]}
-    loops = topology.loops(topology.from_holders((*edge["workers"], key) for key, edge in edges.items()))
+    edges, loops = {edge["workers"][0]: edge for edge in picture["edges"]}, picture["loops"]
     across = ceil(sqrt(len(loops)))
     # Points of arc per worker in the most crowded loop.
     room = 640 / across / max(map(len, loops))
     size = float(np.clip(room * 0.55, 2, 17))
     arcs: dict[str, list[Any]] = {name: [] for name in EDGES}
-    places = {}
+    places, handles = {}, {}
     for number, loop in enumerate(loops):
         center = 2.7 * complex(number % across, -(number // across))
         for step, worker in enumerate(loop):
             arc = center + 1j * np.exp(-2j * np.pi * np.linspace(step, step + 1, 16) / len(loop))
             places[worker] = arc[0]
-            arcs[_status(edges[worker])].append(np.column_stack([arc.real, arc.imag]))
+            # A sub-dataset that the server learned, or that was not sampled, leaves a gap.
+            if edge := edges.get(worker):
+                arcs[_status(edge)].append(np.column_stack([arc.real, arc.imag]))
+            if edge and edge["checked"]:
+                beside = center + (arc[7:9].mean() - center) * 0.86
+                handles["checked by the server"] = axes.plot(beside.real, beside.imag, **CHECK)[0]
+    for verdict, color in VERDICTS.items():
+        if len(points := np.array([places[worker] for worker in picture[verdict]], complex)):
+            axes.scatter(points.real, points.imag, (size * 1.45) ** 2, color, zorder=2.5)
+            ring: dict[str, Any] = {
+                "markersize": 10,
+                "markerfacecolor": "white",
+                "markeredgewidth": 2.5,
+                "color": color,
+            }
+            handles[verdict] = Line2D([], [], marker="o", linestyle="none", **ring)
     for name, segments in arcs.items():
         axes.add_collection(LineCollection(segments, **EDGES[name]))
     for is_compromised, (face, ink) in enumerate(NODES.values()):
@@ -101,4 +122,4 @@ def _draw_round(axes: Axes, picture: dict[str, Any], compromised: set[int]) -> d
     axes.set_aspect("equal")
     axes.margins(0.08)
     axes.set_axis_off()
-    return {name: Line2D([], [], **EDGES[name]) for name, segments in arcs.items() if segments}
+    return {name: Line2D([], [], **EDGES[name]) for name, segments in arcs.items() if segments} | handles
