@@ -72,3 +72,17 @@ def test_the_column_must_exist():
         ByColumn(column="sites").check(dataset([0, 1]), 2)
     with pytest.raises(InputError, match="no table"):
         ByColumn(column="site").check(Dataset("t", np.ones((2, 2)), np.arange(2), ("a", "b")), 2)
+
+
+def test_a_run_divides_by_site_and_tests_on_the_latest_rows(simulate):
+    """The rule turns around on the last days, so only a split by time gets every test row wrong."""
+    day = np.random.default_rng(0).permutation(200)
+    x = np.where(day % 2, 1.5, -1.5)
+    table = pd.DataFrame({"day": day, "site": day % 3, "x": x, "y": ((x > 0) ^ (day >= 160)).astype(int)})
+    table.to_parquet("t.parquet")
+    results = simulate(
+        data={"path": "t.parquet", "split": "time", "split_by": "day", "ignore": "site"},
+        workers={"count": 3, "partition": {"name": "by-column", "column": "site"}},
+        defense="none",
+    )
+    assert results.runs[["accuracy", "worker_rows"]].to_numpy().tolist() == [[0, 160]]

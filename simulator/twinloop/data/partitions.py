@@ -18,7 +18,7 @@ class Partition(Component):
         """Raise InputError if this data cannot be divided so. Called before any run starts."""
 
     @abstractmethod
-    def divide(self, *args: Any, **kwargs: Any) -> list[Ints]:
+    def divide(self, dataset: Dataset, train: Ints, count: int, rng: np.random.Generator) -> list[Ints]:
         """`count` disjoint, non-empty sets of positions in `train`, which together cover it.
 
         `train` holds positions in the data set, and at least `count` of them.
@@ -30,9 +30,7 @@ class Iid(Partition):
 
     name = "iid"
 
-    def divide(self, dataset: Any, train: Any, count: Any, rng: Any = None) -> list[Ints]:
-        if rng is None:
-            train, count, rng = dataset, train, count
+    def divide(self, dataset: Dataset, train: Ints, count: int, rng: np.random.Generator) -> list[Ints]:
         return np.array_split(rng.permutation(len(train)), count)
 
 
