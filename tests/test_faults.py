@@ -111,7 +111,7 @@ def test_a_hang_in_this_process_is_named(cli, monkeypatch):
         "    def aggregate(self, updates, view):\n        time.sleep(1)\n        return updates[0]\n"
     )
     monkeypatch.setattr(lanes, "PATIENCE", 0.2)
-    err = cli(f"{RUN} --set aggregator=mine.py:Stuck --shard 1/6").stderr
+    err = cli(f"{RUN} --set aggregator=mine.py:Stuck --set defense=none --shard 1/6").stderr
     assert re.search(r"attacker.count=0, seed=0 has not advanced for \d s: at .*mine.py, line 4, in aggregate", err)
 
 
@@ -140,7 +140,7 @@ def test_a_shard_with_no_runs_is_no_error(cli):
         (f"{RUN} --shard half", "with I from 1 to N"),
         (f"{RUN} --set workers.count=100001", "100000"),
         (f"{RUN} --set repeats=500001", "the limit is 1,000,000"),
-        (f"{RUN} --set seed={'- ' * 5000}", "nested too deeply"),
+        (f"{RUN} --set 'seed={'- ' * 5000}'", "nested too deeply"),
         ("run s.yaml --out out --actors-per-gpu 0", "from 1 to 100"),
         ("node", "either --head"),
     ],

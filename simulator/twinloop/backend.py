@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -52,8 +53,8 @@ class Backend(Protocol):
     def resize(self, resources: "Resources") -> None:
         """Get ready for another plan. Raises InputError if it cannot fit."""
 
-    def for_run(self) -> "Backend":
-        """The same backend, with an account of its own for `work` and `awaited`."""
+    def for_run(self, advanced: Callable[[], None]) -> "Backend":
+        """The same backend, with its own `work` and `awaited`. It calls `advanced` whenever a task or a call ends."""
 
     def work(self) -> Work: ...
 
@@ -109,12 +110,18 @@ class Inline:
     """Both the backend and its pool, for debuggers and unit tests."""
 
     lanes = size = 1
+    _advanced: Callable[[], None] | None = None
 
     def share(self, value: T) -> Shared[T]:
         return Local(value)
 
     def map(self, function: Callable[..., T], calls: Iterable[Sequence[Any]]) -> list[T]:
-        return [function(*arguments) for arguments in calls]
+        results = []
+        for arguments in calls:
+            results.append(function(*arguments))
+            if self._advanced:
+                self._advanced()
+        return results
 
     def scatter(self, function: Callable[..., T], calls: Sequence[tuple[int, Sequence[Any]]]) -> Callable[[], list[T]]:
         return partial(self.map, function, [arguments for _, arguments in calls])
@@ -125,8 +132,10 @@ class Inline:
     def resize(self, resources: Resources) -> None:
         """There is nothing to start."""
 
-    def for_run(self) -> Backend:
-        return self
+    def for_run(self, advanced: Callable[[], None]) -> Backend:
+        view = copy(self)
+        view._advanced = advanced
+        return view
 
     def work(self) -> Work:
         return {}

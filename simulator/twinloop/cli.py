@@ -205,9 +205,9 @@ def _show_plan(scenario: str, overrides: list[str] | None, resources: "Resources
     if resources.backend == "inline":
         say("Actors: none; everything runs in this process")
     elif not resources.workers:
-        say(f"Actors: none; Ray tasks on {resources.address or _count(cores, 'core')}")
+        say(f"Actors: none; Ray tasks on {'the cluster' if resources.address else _count(cores, 'core')}")
     elif resources.address and not resources.actors:
-        say(f"Actors: 1 server, and a worker actor per core of {resources.address}, playing {plan.workers} workers")
+        say(f"Actors: 1 server, and a worker actor per core of the cluster, playing {plan.workers} workers")
     else:
         count = _count(resources.worker_actors(cores), "worker actor")
         say(f"Actors: 1 server, and {count} playing {plan.workers} workers")

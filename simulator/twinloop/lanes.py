@@ -6,7 +6,7 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from queue import SimpleQueue
 
 from threadpoolctl import threadpool_limits
@@ -25,21 +25,22 @@ PATIENCE = 30.0
 """Seconds without progress before we say what a run waits for. Each later message comes after twice as long."""
 
 
-@dataclass
 class Flight:
     """A run that is under way."""
 
-    run: Run
-    backend: Backend
-    bar: Bar
-    thread: int = field(default_factory=threading.get_ident)
-    done: float = 0
-    heard: float = field(default_factory=time.monotonic)
-    messages: int = 0
+    def __init__(self, run: Run, backend: Backend, bar: Bar, timed: Callable[[float], None]) -> None:
+        self.run, self.backend, self.thread = run, backend.for_run(self.advanced), threading.get_ident()
+        self.heard, self.messages = time.monotonic(), 0
+        self._bar, self._timed, self._done = bar, timed, 0.0
+
+    def advanced(self) -> None:
+        self._timed(time.monotonic() - self.heard)
+        self.heard, self.messages = time.monotonic(), 0
 
     def progress(self, share: float) -> None:
-        self.bar.advance(share - self.done)
-        self.done, self.heard, self.messages = share, time.monotonic(), 0
+        self._bar.advance(share - self._done)
+        self._done = share
+        self.advanced()
 
 
 class Lanes:
@@ -48,6 +49,7 @@ class Lanes:
         self._flights: dict[str, Flight] = {}
         self._failures: dict[str, Failure] = {}
         self._over = threading.Event()
+        self._patience = PATIENCE
 
     def run_all(self, runs: Sequence[Run], *, share: bool) -> dict[str, Failure]:
         """Returns the failures by run id."""
@@ -96,7 +98,7 @@ class Lanes:
                     run = queue.popleft()
                 except IndexError:
                     return
-                self._flights[run.id] = flight = Flight(run, self._backend.for_run(), self._bar)
+                self._flights[run.id] = flight = Flight(run, self._backend, self._bar, self._step_took)
                 self._attempt(flight, common)
                 del self._flights[run.id]
                 flight.progress(1)
@@ -129,10 +131,14 @@ class Lanes:
             self._failures[run.id] = _failure(error)
             self._bar.fail()
 
+    def _step_took(self, seconds: float) -> None:
+        """Where steps are known to be slow, another slow one is no news."""
+        self._patience = max(self._patience, min(2 * seconds, 20 * PATIENCE))
+
     def _watch(self) -> None:
         while not self._over.wait(PATIENCE / 10):
             flights = list(self._flights.values())
-            stalled = [f for f in flights if time.monotonic() - f.heard > PATIENCE * 2**f.messages]
+            stalled = [f for f in flights if time.monotonic() - f.heard > self._patience * 2**f.messages]
             busy = self._backend.busy() if stalled else []
             for flight in stalled:
                 flight.messages += 1

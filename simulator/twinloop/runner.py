@@ -70,29 +70,34 @@ class Runner(ExitStack):
         """Failed runs raise nothing: they are in the results' `manifest.failures`."""
         store = Store(Path(out or Path("results", _folder_name(plan))))
         resources = sized(self._resources, plan)
-        with store.claim(plan.manifest):
+        with store.claim():
             pending = [run for run in plan.runs if not store.record(run.id)]
-            failures = self._run_all(plan, pending, resources, store, share) if pending else {}
+            # A cluster that cannot be used must not displace the folder's last sweep.
+            backend = self._prepare(resources) if pending else None
+            store.begin(plan.manifest)
+            failures = _run_all(plan, pending, backend, store, share) if backend else {}
             manifest = plan.manifest.model_copy(update={"failures": failures})
             store.save_manifest(manifest)
             results = Results(store.folder, manifest, store.records(manifest), resumed=len(plan.runs) - len(pending))
             publish(results, report=report)
         return results
 
-    def _run_all(
-        self, plan: Plan, pending: list[Run], resources: Resources, store: Store, share: bool
-    ) -> dict[str, Failure]:
+    def _prepare(self, resources: Resources) -> Backend:
         if self._backend:
             self._backend.resize(resources)
         else:
             self._backend = self.enter_context(open_backend(resources))
-        columns = {entry.id: entry.columns for entry in plan.manifest.runs}
-        with (
-            progress_bar(len(plan.runs), len(plan.runs) - len(pending)) as bar,
-            environment(ONE_THREAD),
-            threadpool_limits(1),
-        ):
-            return Lanes(self._backend, store, bar, lambda run: describe(columns[run.id])).run_all(pending, share=share)
+        return self._backend
+
+
+def _run_all(plan: Plan, pending: list[Run], backend: Backend, store: Store, share: bool) -> dict[str, Failure]:
+    columns = {entry.id: entry.columns for entry in plan.manifest.runs}
+    with (
+        progress_bar(len(plan.runs), len(plan.runs) - len(pending)) as bar,
+        environment(ONE_THREAD),
+        threadpool_limits(1),
+    ):
+        return Lanes(backend, store, bar, lambda run: describe(columns[run.id])).run_all(pending, share=share)
 
 
 def publish(results: Results, *, report: bool = True) -> None:

@@ -92,6 +92,6 @@ def assert_same():
     def compare(folder, expected):
         for table in ("runs.csv", "rounds.csv"):
             both = (pd.read_csv(Path(name, table), dtype=str) for name in (folder, expected))
-            pd.testing.assert_frame_equal(*(one.drop(columns=["seconds", "run"], errors="ignore") for one in both))
+            pd.testing.assert_frame_equal(*(one.drop(columns="seconds", errors="ignore") for one in both))
 
     return compare

@@ -20,6 +20,7 @@ data: {path: rows.csv, label: label}
 repeats: 8
 training: {rounds: 3, epochs: 1}
 workers: {count: 6}
+defense: traced
 aggregator: mine.py:Slow
 sweep: {attacker.count: [0, 2]}
 """

@@ -9,7 +9,8 @@ import twinloop
 USERS_CODE = """
 import os, signal, time
 from pathlib import Path
-from twinloop import Defense
+from twinloop import Defense, Verdict
+from twinloop.dml import simulation
 from twinloop.dml.defenses.cross_learning import CrossLearning
 from twinloop.models.dense import Logistic
 
@@ -30,17 +31,18 @@ class Fragile(Logistic):
         if once("kill-worker") or self.doomed:
             die()
         if once("hang-worker"):
-            time.sleep(7)  # the hang
+            time.sleep(8)  # the hang
         return Logistic().train(*arguments)
 
 class Suspicious(Defense):
     def decide(self, round_):
+        # The state then passes through Ray after every round.
+        simulation.STRETCH_SECONDS = 0
         if round_.number == 1 and once("kill-server"):
             die()
         try:
             return CrossLearning().decide(round_)
         except Exception:
-            from twinloop import Verdict
             return Verdict({}, flagged=list(range(round_.count)))
 """
 SCENARIO = """
@@ -55,9 +57,8 @@ defense: mine.py:Suspicious
 clean_reference: false
 """
 PROGRAM = """
-import os, sys
+import os
 from pathlib import Path
-import twinloop
 from twinloop import lanes
 from twinloop.backend import Resources, open_backend
 from twinloop.plan import make_plan
@@ -79,8 +80,11 @@ with Runner(Resources(actors=1)) as runner:
     lanes.PATIENCE = 1000
     sweep = [override("sweep.model.doomed=[true, false]"), override("sweep.seed=[0]"), override("repeats=1")]
     runner.execute(make_plan("s.yaml", sweep), "doomed", report=False)
-    with open_backend(Resources()) as backend:
+    with open_backend(Resources(actors=1, workers=1)) as backend:
         print(backend.map(square, [(1,), (2,), (3,)]))
+        # Runs share their trainings through the pool, so it must be the same for all.
+        assert backend.serve(lambda pool: setattr(pool, "mark", 7)) is None
+        assert backend.serve(lambda pool: pool.mark) == 7
 """
 
 

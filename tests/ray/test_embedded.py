@@ -25,6 +25,7 @@ data: {name: synthetic, rows: 600}
 training: {rounds: 200, epochs: 1}
 workers: {count: 4}
 attacker: {count: 1}
+defense: traced
 aggregator: mine.py:Counted
 clean_reference: false
 """

@@ -1,11 +1,13 @@
 """The processes that Ray runs. They are shells: the logic comes to them as functions of `twinloop`."""
 
 import os
+import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib import import_module
 from typing import Any, Generic, TypeVar
@@ -41,6 +43,9 @@ class Stored(Generic[T]):
     def get(self) -> T:
         value: T = _fetch(self.reference)
         return value
+
+    def __deepcopy__(self, memo: object) -> "Stored[T]":
+        return self
 
 
 @lru_cache(maxsize=12)
@@ -109,37 +114,49 @@ class ServerActor:
 
     def __init__(self, workers: Sequence[Any], on_gpu: bool) -> None:
         _settle("twinloop.dml.simulation", on_gpu)
-        self._workers = workers
+        self._pool = ActorPool(workers)
 
     def call(self, function: Callable[..., T], args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[T, Work]:
-        pool = ActorPool(self._workers)
+        # Arrays arrive read-only, and a defense may update those in its memory, as it can on any other backend.
+        args, kwargs = deepcopy((args, kwargs))
+        self._pool.current.call = call = Call()
         try:
             with presence.busy("the server actor"):
-                result = function(pool, *args, **kwargs)
+                result = function(self._pool, *args, **kwargs)
         finally:
             # Even if a defense caught it: a crash must never pass for something that a worker did.
-            if pool.crash:
-                raise pool.crash
-        pool.account.enter((None, {members.own_name(): {"server_calls": 1}}))
-        return result, pool.account.work()
+            if call.crash:
+                raise call.crash
+        call.account.enter((None, {members.own_name(): {"server_calls": 1}}))
+        return result, call.account.work()
+
+
+@dataclass
+class Call:
+    """What became of the work that one call to the server handed out."""
+
+    account: Account = field(default_factory=Account)
+    crash: Exception | None = None
 
 
 class ActorPool:
+    """One serves all runs, which share their trainings through it."""
+
     def __init__(self, actors: Sequence[Any]) -> None:
         self._actors = actors
         self.size = len(actors)
-        self.account = Account()
-        self.crash: Exception | None = None
+        self.current = threading.local()
 
     def scatter(self, function: Callable[..., T], calls: Sequence[tuple[int, Sequence[Any]]]) -> Callable[[], list[T]]:
+        call = getattr(self.current, "call", None) or Call()
         references = [self._actors[actor].call.remote(function, arguments) for actor, arguments in calls]
 
         def wait() -> list[T]:
             try:
                 with presence.idle():
-                    return [self.account.enter(reply) for reply in ray.get(references)]
+                    return [call.account.enter(reply) for reply in ray.get(references)]
             except CRASHES as crash:
-                self.crash = crash
+                call.crash = crash
                 raise
 
         return wait

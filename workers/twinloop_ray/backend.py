@@ -41,6 +41,7 @@ class RayBackend:
         self._task: Any = ray.remote(num_cpus=1, max_retries=TRIES - 1, **QUIET)(actors.task)
         self._account = actors.Account()
         self._awaited = ""
+        self._advanced: Callable[[], None] = lambda: None
         self.lanes = crew.resize(resources)
 
     def share(self, value: T) -> Shared[T]:
@@ -52,7 +53,7 @@ class RayBackend:
         tasks = [self._task.remote(self._crew.software, function, arguments) for arguments in calls]
         try:
             with self._awaiting("its tasks"):
-                return [self._account.enter(reply) for reply in self._crew.gather(tasks)]
+                return self._collect(tasks)
         except BaseException as error:
             for task in tasks if ray.is_initialized() else ():
                 ray.cancel(task, force=True)
@@ -69,7 +70,7 @@ class RayBackend:
                 self._crew.raise_if_cancelled()
                 server = self._crew.server()
                 try:
-                    result: T = self._account.enter(self._crew.gather([server.call.remote(function, args, kwargs)])[0])
+                    result: T = self._collect([server.call.remote(function, args, kwargs)])[0]
                     return result
                 except ray.exceptions.RayError as error:
                     crash = error.cause if isinstance(error, ray.exceptions.RayTaskError) else error
@@ -86,9 +87,9 @@ class RayBackend:
     def resize(self, resources: Resources) -> None:
         self.lanes = self._crew.resize(resources)
 
-    def for_run(self) -> Backend:
+    def for_run(self, advanced: Callable[[], None]) -> Backend:
         view = copy(self)
-        view._account = actors.Account()
+        view._account, view._advanced = actors.Account(), advanced
         return view
 
     def work(self) -> Work:
@@ -106,6 +107,9 @@ class RayBackend:
 
     def cancel(self) -> None:
         self._crew.cancelled.set()
+
+    def _collect(self, references: list[Any]) -> list[Any]:
+        return [self._account.enter(reply) for reply in self._crew.gather(references, self._advanced)]
 
     @contextmanager
     def _awaiting(self, what: str) -> Iterator[None]:

@@ -1,7 +1,7 @@
 """The actors that a command's runs share. They are replaced together when one dies or the cluster changes."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from threading import Condition, Event, Lock
@@ -56,7 +56,7 @@ class Crew:
             presence.clear()
             return True
 
-    def gather(self, references: list[Any]) -> list[Any]:
+    def gather(self, references: list[Any], advanced: Callable[[], None] = lambda: None) -> list[Any]:
         """Raises as soon as any of them fails."""
         values: dict[Any, Any] = {}
         pending = references
@@ -64,6 +64,8 @@ class Crew:
             self.raise_if_cancelled()
             ready, pending = ray.wait(pending, num_returns=len(pending), timeout=0.2)
             values.update(zip(ready, ray.get(ready), strict=True))
+            if ready:
+                advanced()
         return [values[reference] for reference in references]
 
     def raise_if_cancelled(self) -> None:

@@ -50,7 +50,7 @@ def started(
     # In a session of its own it is spared the terminal's Ctrl-C, and so stops after us and not before.
     with subprocess.Popen(
         [sys.executable, "-P", "-m", "twinloop_ray.keeper", json.dumps(options)],
-        env={"RAY_py_gcs_connect_timeout_s": "10", **os.environ, **SILENT, **ONE_THREAD},
+        env={"RAY_py_gcs_connect_timeout_s": str(CONNECT_SECONDS), **os.environ, **SILENT, **ONE_THREAD},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
@@ -102,7 +102,8 @@ def run_node(*, address: str | None, host: str | None, port: int, cores: int | N
     try:
         socket.create_server((host, 0 if address else port)).close()
     except OSError as error:
-        raise InputError(f"Cannot listen on {host}: {error.strerror}. Give another --host or --port.") from None
+        cause = str(error.strerror).partition(" (")[0]
+        raise InputError(f"Cannot listen on {host}: {cause}. Give another --host or --port.") from None
     with environment({"RAY_AUTH_MODE": "token"}), started(host, address=address, port=port, cores=cores) as node:
         if address:
             say(f"Joined {address} as {host}. Ctrl-C leaves the cluster.")

@@ -61,7 +61,9 @@ def _reread_settings() -> None:
 def _init(address: str, host: str) -> None:
     handler = signal.getsignal(signal.SIGTERM)
     try:
-        ray.init(address, _node_ip_address=host, log_to_driver=False, logging_level=logging.ERROR)
+        # Ray's listener would print pages about each dead process among our results. We say it in a line.
+        with patch("ray._private.worker.listen_error_messages"):
+            ray.init(address, _node_ip_address=host, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, RuntimeError) as error:
         raise InputError(f"Cannot use the cluster at {address}. {error}".strip()) from None
     # Ray replaces the program's handler with one that exits at once.

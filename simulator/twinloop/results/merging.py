@@ -36,7 +36,8 @@ def gather(paths: Sequence[Path], out: Path | None) -> Iterator[Results]:
         }
     )
     store = Store(out or Path("results", "merged"))
-    with store.claim(manifest):
+    with store.claim():
+        store.begin(manifest)
         for source in sources:
             for record in source.records.values():
                 files = {name: Store(source.folder).file(record.id, name).read_bytes() for name in record.file_names}

@@ -27,11 +27,8 @@ class Store:
         self.folder = folder
 
     @contextmanager
-    def claim(self, manifest: Manifest | None = None) -> Iterator[None]:
-        """Hold the folder against other commands, and make `manifest` its current sweep.
-
-        The manifest of a different sweep moves to `earlier/`, from where `report` can still draw it.
-        """
+    def claim(self) -> Iterator[None]:
+        """Hold the folder against other commands."""
         if not (self.folder / MANIFEST).exists() and (ours := [n for n in OUTPUTS if (self.folder / n).exists()]):
             raise InputError(f"{self.folder / ours[0]} is not twinloop's and would be overwritten. Use another --out.")
         try:
@@ -45,10 +42,15 @@ class Store:
             for folder in (self.folder, *(self.folder / name for name in ("runs", "figures", "earlier"))):
                 for partial in folder.glob(f"{'**/' * (folder != self.folder)}.*{atomic.PARTIAL}"):
                     partial.unlink()
-            if manifest:
-                self._set_aside(manifest)
-                self.save_manifest(manifest)
             yield
+
+    def begin(self, manifest: Manifest) -> None:
+        """Make `manifest` the folder's current sweep.
+
+        The manifest of a different sweep moves to `earlier/`, from where `report` can still draw it.
+        """
+        self._set_aside(manifest)
+        self.save_manifest(manifest)
 
     def _set_aside(self, successor: Manifest) -> None:
         if not (self.folder / MANIFEST).exists():

@@ -11,9 +11,10 @@ from typing import Any, overload
 import pandas as pd
 
 from twinloop import atomic
+from twinloop.data.formulas import to_csv
 from twinloop.results.record import Entry, Manifest, Record, Row
 from twinloop.results.store import MANIFEST, Store
-from twinloop.results.text import describe, mean_and_sd, show, to_csv
+from twinloop.results.text import describe, mean_and_sd, show
 
 PIECE_ROWS = 1000
 """Rows become columns this many at a time, since a row as a dictionary takes ten times the memory."""
