@@ -9,8 +9,8 @@ attack: {name: pgd, steps: 20}
 model: mlp                    # or logistic
 adversarial_weight: 0.5       # how much the search values adversarial over benign accuracy
 search:
-  episodes: 16                # of the Q-learning agent
-  trials: 300                 # subsets that `refined` tries after it
+  episodes: 12                # of the Q-learning agent
+  trials: 240                 # subsets that `refined` tries after it
   white_box_weight: 0.25      # for `refined`; 1 if the attacker has the final model
 # max_features: 20
 # methods: [refined, robusta, lasso, constant]

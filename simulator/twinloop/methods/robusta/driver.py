@@ -27,6 +27,7 @@ def run(config: "Config", context: Context) -> Outcome:
     selection = select(backend, train, config, config.methods, seed, lambda share: context.progress(0.75 * share))
     attacked, checks = backend.map(trial.attack_test_rows, [(train, test, config, seed)])[0]
     shared = backend.share(attacked)
+    context.progress(0.8)
     distinct = sorted(set(selection.subsets.values()), key=lambda chosen: (-len(chosen), chosen))
     scored = backend.map(trial.score, [(train, test, shared, chosen, config, seed) for chosen in distinct])
     rows = [{"method": method, **scored[distinct.index(chosen)]} for method, chosen in selection.subsets.items()]

@@ -32,6 +32,10 @@ class Learner(Component):
     def proxy(self, rows: int) -> tuple[Self, int]:
         """A cheap stand-in for a training on `rows` rows, and the most rows that it should be given."""
 
+    def surrogates(self) -> list[Self]:
+        """What the search attacks, each on its share of the validation rows. One will do if no seed changes it."""
+        return [self]
+
 
 class Mlp(Learner):
     """A network with one hidden layer of ReLU units, trained with Adam."""
@@ -59,6 +63,10 @@ class Mlp(Learner):
         return self.model_copy(
             update={"hidden": hidden, "steps": steps, "learning_rate": rate}
         ), steps * self.batch_size
+
+    def surrogates(self) -> list[Self]:
+        """Against a single network, a search learns that network's quirks, and its gain is lost on the next one."""
+        return [self.model_copy(update={"steps": min(self.steps or 1500, 1500)})] * 8
 
     def train(self, x: Floats, y: Ints, classes: int, seed: int, features: Ints | None = None) -> Network:
         """Under one seed a feature always starts with the same weights, so similar subsets differ little by chance."""

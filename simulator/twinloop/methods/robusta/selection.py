@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from twinloop.arrays import Floats
+from twinloop.arrays import Floats, Ints
 from twinloop.backend import Backend, Shared
 from twinloop.methods.robusta import scores
 from twinloop.methods.robusta.agent import Episode, Game, run_agent
@@ -14,6 +14,7 @@ from twinloop.methods.robusta.concrete import concrete
 from twinloop.methods.robusta.examples import Examples
 from twinloop.methods.robusta.judge import Fold, Judge, Mark, Subset, best, subset
 from twinloop.methods.robusta.lasso import lasso, stable
+from twinloop.methods.robusta.learners import Learner
 from twinloop.methods.robusta.refinement import refine
 from twinloop.methods.robusta.settings import Settings
 from twinloop.streams import derive
@@ -46,9 +47,9 @@ def select(
     progress: Callable[[float], None] = lambda share: None,
 ) -> Selection:
     """The agent always runs, since its subset sets the size of the baselines'."""
-    (judge, vulnerability), *benign = backend.map(
-        _call, [(_prepare, examples, settings, seed), *((_fit, f, examples, seed) for f in scores.BENIGN.values())]
-    )
+    judge, vulnerability = _judge(backend, examples, settings, seed)
+    progress(0.05)
+    benign = backend.map(_fit, [(score, examples, seed) for score in scores.BENIGN.values()])
     by_name = dict(zip(scores.BENIGN, benign, strict=True))
     rankings = scores.rankings(by_name, vulnerability)
     width, search = len(vulnerability), settings.search
@@ -81,25 +82,35 @@ def select(
     return Selection({name: subsets[name] for name in methods}, by_name | {"ig": vulnerability}, episodes, marks)
 
 
-def _call(function: Callable[..., Any], *arguments: object) -> Any:
-    return function(*arguments)
-
-
 def _fit(function: Callable[..., Any], examples: Shared[Examples], *arguments: object) -> Any:
     return function(examples.get().x[:SCORING_ROWS], examples.get().y[:SCORING_ROWS], *arguments)
 
 
-def _prepare(examples: Shared[Examples], settings: Settings, seed: int) -> tuple[Judge, Floats]:
-    """Attack each fold's validation rows on its own surrogate. Returns the judge, and each feature's mean |IG|."""
-    x, y, classes = examples.get().x, examples.get().y, examples.get().classes
-    folds, attributions, cuts = [], [], examples.get().cuts
-    for number, (fit, held) in enumerate(cuts[-1:] if len(cuts[-1][1]) >= VALIDATION_ROWS else cuts):
+def _judge(backend: Backend, examples: Shared[Examples], settings: Settings, seed: int) -> tuple[Judge, Floats]:
+    """Attack each fold's validation rows on surrogates of its own. Returns the judge, and each feature's mean |IG|."""
+    known = examples.get()
+    folds, attributions = [], []
+    for number, (fit, held) in enumerate(known.cuts[-1:] if len(known.cuts[-1][1]) >= VALIDATION_ROWS else known.cuts):
         fit, held = np.sort(fit), np.sort(held)[:VALIDATION_ROWS]
-        surrogate = settings.model.like(len(y), len(fit)).train(
-            x[fit], y[fit], classes, derive(seed, "surrogate", number)
+        learners = settings.model.like(len(known.y), len(fit)).surrogates()[: len(held)]
+        calls = [
+            (examples, fit, part, learner, settings, derive(seed, "surrogate", number, position))
+            for position, (learner, part) in enumerate(zip(learners, np.array_split(held, len(learners)), strict=True))
+        ]
+        attacked, attribution = map(np.vstack, zip(*backend.map(_attack, calls), strict=True))
+        attributions.append(attribution)
+        folds.append(
+            Fold(known.x[fit].T.copy(), known.y[fit], known.x[held].T.copy(), attacked.T.copy(), known.y[held])
         )
-        attacked = settings.perturb(surrogate, x[held], y[held], derive(seed, "validation", number))
-        attributions.append(scores.integrated_gradients(surrogate, x[held], attacked, y[held]))
-        folds.append(Fold(x[fit].T.copy(), y[fit], x[held].T.copy(), attacked.T.copy(), y[held]))
-    judge = Judge(folds, classes, settings, len(y), derive(seed, "judge"))
+    judge = Judge(folds, known.classes, settings, len(known.y), derive(seed, "judge"))
     return judge, np.abs(np.vstack(attributions)).mean(axis=0)
+
+
+def _attack(
+    examples: Shared[Examples], fit: Ints, held: Ints, learner: Learner, settings: Settings, seed: int
+) -> tuple[Floats, Floats]:
+    """The `held` rows after an attack on a surrogate that learned from the `fit` rows, and their IG."""
+    x, y = examples.get().x, examples.get().y
+    surrogate = learner.train(x[fit], y[fit], examples.get().classes, seed)
+    attacked = settings.perturb(surrogate, x[held], y[held], seed)
+    return attacked, scores.integrated_gradients(surrogate, x[held], attacked, y[held])

@@ -24,8 +24,8 @@ class Search(Section):
     episodes: Count = 24
     """Episodes of the Q-learning agent, and of the random one."""
     step: Count | None = None
-    """The features that one action takes. By default one for each 64 that the data has, and at least one."""
-    patience: Count = 6
+    """The features that one action takes. By default one for each 256 that the data has, and at least one."""
+    patience: Count = 12
     """An episode ends after so many actions in a row that improve nothing."""
     trials: Annotated[int, Field(ge=0)] = 900
     """The subsets that the local search of `refined` may try."""
@@ -35,7 +35,7 @@ class Search(Section):
     At 0, a brittle subset can win because the surrogate happens to push its features the wrong way."""
 
     def stride(self, features: int) -> int:
-        return self.step or max(features // 64, 1)
+        return self.step or max(features // 256, 1)
 
 
 def _fraction(given: Any) -> Any:
