@@ -7,13 +7,13 @@ import pandas as pd
 
 from twinloop.data.dataset import Dataset, take
 from twinloop.data.encoding import Encoder
+from twinloop.data.formulas import to_csv
 from twinloop.data.splits import train_test
 from twinloop.kinds import Context
 from twinloop.methods.robusta import trial
 from twinloop.methods.robusta.examples import Examples, rescaled, shuffled
 from twinloop.methods.robusta.selection import Selection, select
 from twinloop.results.record import Outcome, Row
-from twinloop.results.text import to_csv
 
 if TYPE_CHECKING:
     from twinloop.methods.robusta.config import Config

@@ -1,5 +1,6 @@
 """The paper's four tables, with our runs beside the settings that they match."""
 
+from collections.abc import Mapping
 from math import isclose
 from typing import NamedTuple
 
@@ -87,7 +88,7 @@ def matching(record: Record) -> Setting | None:
     )
 
 
-def blocks(points: list[tuple[str, pd.DataFrame]], records: dict[str, Record]) -> list[Block]:
+def blocks(points: list[tuple[str, pd.DataFrame]], records: Mapping[str, Record]) -> list[Block]:
     methods = [*PUBLISHED, "refined"]
     found = []
     for number, (metric, (title, text)) in enumerate(TABLES.items(), 1):
