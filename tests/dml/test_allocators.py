@@ -142,3 +142,11 @@ def test_no_defense_can_exceed_the_budget(scripted):
 
     with pytest.raises(RunError, match="30 rows, with 20 left"):
         scripted(Greedy(), lambda job: 0, budget=0.25)
+
+
+def test_the_node_limit_still_gives_a_plan(monkeypatch):
+    monkeypatch.setattr(ilp, "MOST_NODES", 1)
+    monkeypatch.setattr(ilp, "GAP", 0)
+    forecast = ring([72] * 18 + [71] * 2, 0.2, 575)
+    plan = ilp.solve(forecast, 150)
+    assert 0 < forecast.sizes @ plan < 575

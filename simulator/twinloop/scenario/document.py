@@ -17,6 +17,7 @@ Key = tuple[str, ...]
 
 MOST_VALUES = 1_000_000
 """Counted after YAML aliases are expanded, since a few lines of them can fill any memory."""
+MOST_DEPTH = 100
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,9 @@ def plain(value: Any) -> Any:
 
 def parse(text: str | bytes, origin: str) -> Any:
     try:
+        # The parser's time grows with the square of the depth.
+        if MOST_DEPTH * "[" in "".join(str(text).split()):
+            raise RecursionError
         value = YAML().load(text)
         pending, seen = [value], 0
         while pending and (seen := seen + 1) <= MOST_VALUES:

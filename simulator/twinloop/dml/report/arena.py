@@ -1,5 +1,6 @@
 """Many attacks against many defenses: a heatmap, and each defense's worst case with its cost."""
 
+import re
 from functools import partial
 
 import numpy as np
@@ -7,9 +8,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from twinloop.results.blocks import Block
-from twinloop.results.curves import MOST_PANELS, groups, interval, label
+from twinloop.results.curves import MOST_PANELS, groups, label
 from twinloop.results.tables import Results
-from twinloop.results.text import describe
+from twinloop.results.text import describe, mean_and_sd
 
 FEWEST = 3
 """Attacks and defenses. Fewer are clearer as curves."""
@@ -19,13 +20,10 @@ def blocks(results: Results) -> list[Block]:
     keys = results.keys
     attack_keys = [key for key in keys if key.startswith("attacker")]
     defense_keys = [key for key in keys if key == "case" or key.startswith(("defense", "aggregator", "server"))]
-    attacks = {record.config["attacker"]["attack"]["name"] for _, record in results.stored}
-    if len(attacks) < FEWEST or not attack_keys or not defense_keys:
+    attacks = [key for key in attack_keys if key in ("attacker", "attacker.attack", "attacker.attack.name")]
+    if not attacks or not defense_keys or results.runs[attacks[0]].nunique() < FEWEST:
         return []
-    runs = results.runs.assign(
-        attack_=[label(row).replace("attack=", "") for row in results.runs[attack_keys].to_dict("records")],  # type: ignore[arg-type]
-        defense_=[label(row) for row in results.runs[defense_keys].to_dict("records")],  # type: ignore[arg-type]
-    )
+    runs = results.runs.assign(attack_=_names(results.runs[attack_keys]), defense_=_names(results.runs[defense_keys]))
     if runs["defense_"].nunique() < FEWEST:
         return []
     found = []
@@ -42,12 +40,16 @@ def blocks(results: Results) -> list[Block]:
                 partial(_draw, rows=rows, title=describe(point)),
             )
         )
-        text = (
-            "Each defense under the attack that hurts it most, with the 95% interval. Cost is all rows trained, as a "
-        )
+        text = "Each defense under the attack that hurts it most, as mean ± SD. Cost is all rows trained, as a "
         text += "multiple of the cheapest defense's: the mean over the attacks, and the most under any."
+        text += " Backdoor is the highest success of any." * ("backdoor_success" in rows)
         found.append(Block(f"worst-{number}", f"Worst cases{where}", text, table=_worst_cases(rows)))
     return found
+
+
+def _names(settings: pd.DataFrame) -> list[str]:
+    names = [label(dict(zip(settings, row, strict=True))) for row in settings.to_numpy(object)]  # type: ignore[arg-type]
+    return ["no attacker" if name == "count=0" else re.sub(r"attack(\.name=|=|\.)", "", name) for name in names]
 
 
 def _grid(rows: pd.DataFrame, metric: str) -> pd.DataFrame:
@@ -61,11 +63,12 @@ def _worst_cases(rows: pd.DataFrame) -> pd.DataFrame:
     for defense in accuracy.min().sort_values(ascending=False, kind="stable").index:
         worst, own = accuracy[defense].idxmin(), rows[rows["defense_"] == defense]
         scores = own.loc[own["attack_"] == worst, "accuracy"]
-        line = {"defense": defense, "worst accuracy": f"{scores.mean():.3f} ± {interval(scores):.3f}", "under": worst}
-        line["mean accuracy"] = f"{accuracy[defense].mean():.3f}"
+        line = {"defense": defense, "worst": mean_and_sd(scores, scores), "under": worst}
+        line["next worst"] = f"{accuracy[defense].nsmallest(2).iloc[-1]:.3f}"
+        line["mean"] = f"{accuracy[defense].mean():.3f}"
         if "backdoor_success" in own and own["backdoor_success"].notna().any():
-            line["worst backdoor success"] = f"{own.groupby('attack_')['backdoor_success'].mean().max():.3f}"
-        lines.append(line | {"cost": f"{cost[defense].mean():.1f}×", "most cost": f"{cost[defense].max():.1f}×"})
+            line["backdoor"] = f"{own.groupby('attack_')['backdoor_success'].mean().max():.3f}"
+        lines.append(line | {"cost": f"{cost[defense].mean():.1f}×, up to {cost[defense].max():.1f}×"})
     return pd.DataFrame(lines)
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from twinloop.results.blocks import Block
@@ -18,16 +19,18 @@ def blocks(results: Results) -> list[Block]:
     along = next((key for key in ("attacker.count", "attacker.probability") if key in results.keys), None)
     if along is None:
         return []
-    configs = {record.id: record.config for _, record in results.stored}
-    runs = results.runs.assign(problem=lambda rows: rows["run"].map(lambda run: _problem(configs[run])))
-    is_bare = runs["run"].map(lambda run: _is_undefended(configs[run])).astype(bool)
+    described = {record.id: (_problem(record.config), _is_undefended(record.config)) for _, record in results.stored}
+    problems, bare = zip(*(described[run] for run in results.runs["run"]), strict=True)
+    if all(bare) or not any(bare):
+        return []
+    runs, is_bare = results.runs.assign(problem=problems), np.array(bare)
     baseline = runs[is_bare].groupby("problem")["accuracy"].first()
     runs = runs[~is_bare].assign(gain=lambda rows: 100 * (rows["accuracy"] - rows["problem"].map(baseline)))
     lines = []
     for point, rows in groups(runs.dropna(subset="gain"), [key for key in results.keys if key != along]):
         if rows.empty:
             continue
-        gains, config = rows.groupby(along)["gain"].agg(["mean", interval]), configs[rows["run"].iloc[0]]
+        gains, config = rows.groupby(along)["gain"].agg(["mean", interval]), results.records[rows["run"].iloc[0]].config
         published = PUBLISHED.get(config["model"]["name"]) if config["defense"]["name"] == "cross-learning" else None
         cells = {show(at): f"{mean:+.1f} ± {half:.1f}" for at, mean, half in gains.itertuples()}
         lines.append({"": label(point), "largest": f"{gains['mean'].max():+.1f}", "paper": published or "–", **cells})
@@ -41,8 +44,8 @@ def blocks(results: Results) -> list[Block]:
     return [Block("gain", "Gain over no defense", text, table=pd.DataFrame(lines).fillna("–"))]
 
 
-def _problem(config: dict[str, Any]) -> str:
-    return repr({key: value for key, value in config.items() if key not in ("defense", "aggregator", "server")})
+def _problem(config: dict[str, Any]) -> int:
+    return hash(repr([value for key, value in config.items() if key not in ("defense", "aggregator", "server")]))
 
 
 def _is_undefended(config: dict[str, Any]) -> bool:

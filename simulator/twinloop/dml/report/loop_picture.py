@@ -35,13 +35,14 @@ CHECK: dict[str, Any] = {"marker": "*", "color": "#0072B2", "markersize": 13, "l
 
 def blocks(results: Results) -> list[Block]:
     """For each defense setting, the run that shows the most: with many kinds of edge, and a minority of attackers."""
-    candidates = [(entry, record) for entry, record in results.stored if record.details["first_round"]["loops"]]
     chosen: dict[str, tuple[Entry, Record]] = {}
-    for entry, record in sorted(candidates, key=lambda run: _dullness(run[1])):
+    for entry, record in results.stored:
         defense = record.config["defense"]
-        chosen.setdefault(
-            repr((defense["name"], defense.get("loops"), record.config["server"]["budget"] > 0)), (entry, record)
-        )
+        setting = repr((defense["name"], defense.get("loops"), record.config["server"]["budget"] > 0))
+        if record.details["first_round"]["loops"]:
+            chosen[setting] = min(
+                chosen.get(setting, (entry, record)), (entry, record), key=lambda run: _dullness(run[1])
+            )
     if not chosen:
         return []
     picks = np.unique(np.linspace(0, len(chosen) - 1, MOST_PICTURES).round().astype(int))
