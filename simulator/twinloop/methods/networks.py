@@ -5,7 +5,6 @@ Runs share a process, so no result may depend on torch's global generator: use n
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from itertools import islice, pairwise
 from typing import Any, TypeVar
 
@@ -16,20 +15,10 @@ from torch import Tensor, nn
 
 from twinloop.arrays import Floats, Ints
 from twinloop.methods.evasion import LossGradient, log_odds
+from twinloop.models.device import one_thread as one_thread
 from twinloop.streams import derive, stream
 
 M = TypeVar("M", bound=nn.Module)
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """A second thread changes the last bits, and training amplifies that. Also a decorator: `@one_thread()`."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def generator(seed: int, purpose: str, *ids: int) -> torch.Generator:
