@@ -177,3 +177,9 @@ def test_dataframes_pipelines_and_new_classes():
 def test_bad_input_is_named(act, message):
     with pytest.raises(InputError, match=message):
         act()
+
+
+def test_missing_and_infinite_values_get_finite_scores():
+    seen = started("mlp").observe([[np.inf, 0, 0, 0], [np.nan, 0, 0, 0], [0, 0, 0, -1e30]])
+    assert np.isfinite(seen["score"]).all()
+    assert (seen["diversity"] > 0.99).tolist() == [True, False, True]

@@ -104,3 +104,9 @@ def test_a_ramp_has_all_its_edges_in_one_direction(down, right, direction):
 def test_images_are_known_by_their_shape(shape, seen):
     images = as_images(np.zeros((2, *shape)))
     assert (None if images is None else images.shape[1:]) == seen
+
+
+def test_colors_are_means_over_cells():
+    images = np.random.default_rng(0).random((2, 16, 24, 3), "f")
+    means = images.reshape(2, 8, 2, 8, 3, 3).mean(axis=(2, 4))
+    assert kernel.colors(images) == pytest.approx(means.reshape(2, -1), abs=1e-6)

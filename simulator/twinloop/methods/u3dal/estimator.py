@@ -139,7 +139,7 @@ class U3DAL(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def score_samples(self, x: Any, probabilities: Any = None) -> Floats:
         """The method's score, negated: as with scikit-learn's detectors, lower is more suspect."""
         points = self._scorable(x, probabilities)
-        return -self.learner_.judge.read(points)[self.learner_.policy.methods[0]]
+        return -self.learner_.judge.read(points)[self.learner_.policy.methods[0]] if len(points) else np.empty(0)
 
     def _policy(self) -> Policy:
         if self.method not in METHODS:

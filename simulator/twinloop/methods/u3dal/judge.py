@@ -33,7 +33,7 @@ class Judge:
     def __init__(self, policy: Policy, labeled: Points, y: Ints, classes: Sequence[str], initial: int) -> None:
         self.policy, self.y = policy, y
         self._encoder = Encoder.fit(labeled.x)
-        features = self._encoder.transform(labeled.x)
+        features = self._features(labeled)
         self.model = policy.model and self._learn(policy.model, "model", labeled, features, classes)
         self.classes = self.model.classes if self.model else tuple(classes)
         embedding = self._embedding(labeled, features)
@@ -61,7 +61,7 @@ class Judge:
         return stacked([self._read(points.take(slice(at, at + CHUNK))) for at in range(0, len(points), CHUNK)])
 
     def _read(self, points: Points) -> Reading:
-        features = self._encoder.transform(points.x)
+        features = self._features(points)
         prediction, probabilities = self.predictions(points, features)
         chosen = (np.arange(len(points)), prediction)
         known = len(self.model.labels) if self.model else probabilities.shape[1]
@@ -90,10 +90,15 @@ class Judge:
         seed = derive(self.policy.seed, role, len(self.y))
         return model.fit(self._input(model, labeled, features), self.y, classes, seed)
 
+    def _features(self, points: Points) -> Floats:
+        """An absurd value is cut to one that is merely extreme, so that every score stays finite."""
+        features = self._encoder.transform(points.x)
+        return features.clip(-1e6, 1e6, out=features)
+
     def _input(self, model: Classifier, points: Points, features: Floats | None) -> Any:
         if model.takes_raw:
             return points.x if points.raw is None else points.raw
-        features = self._encoder.transform(points.x) if features is None else features
+        features = self._features(points) if features is None else features
         return features.reshape(-1, *self._encoder.shape) if isinstance(model, Shaped) else features
 
     def _embedding(self, points: Points, features: Floats) -> Floats:

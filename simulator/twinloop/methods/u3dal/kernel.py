@@ -1,5 +1,6 @@
 """The default second learner: kernel ridge regression, which sees an image by its edges."""
 
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -66,7 +67,7 @@ def _views(x: Floats) -> list[tuple[Floats, float]]:
     if (images := as_images(x)) is None:
         return [(x.reshape(len(x), -1), 1.0)]
     parts = [images[first : first + 64] for first in range(0, len(x), 64)]
-    return [(np.vstack([*map(edges, parts)]), 1.0), (np.vstack([*map(_colors, parts)]), COLOR_WEIGHT)]
+    return [(np.vstack([*map(edges, parts)]), 1.0), (np.vstack([*map(colors, parts)]), COLOR_WEIGHT)]
 
 
 def edges(images: Floats) -> Floats:
@@ -84,18 +85,19 @@ def edges(images: Floats) -> Floats:
     return histograms
 
 
-def _colors(images: Floats) -> Floats:
+def colors(images: Floats) -> Floats:
     """The mean of each channel over a grid of cells."""
-
-    def averaging(side: int) -> Floats:
-        inside = _cells(side, count := min(COLOR_CELLS, side)) == np.arange(count)[:, None]
-        means: Floats = (inside / inside.sum(axis=1, keepdims=True)).astype(np.float32)
-        return means
-
     count, height, width, channels = images.shape
-    bands = averaging(height) @ images.reshape(count, height, -1)
-    cells: Floats = bands @ np.kron(averaging(width).T, np.eye(channels, dtype=np.float32))
+    bands = _averaging(height, 1).T @ images.reshape(count, height, -1)
+    cells: Floats = bands @ _averaging(width, channels)
     return cells.reshape(count, -1)
+
+
+@cache
+def _averaging(side: int, channels: int) -> Floats:
+    """(side × channels, cells × channels)"""
+    inside = _cells(side, count := min(COLOR_CELLS, side))[:, None] == np.arange(count)
+    return np.kron(inside / inside.sum(axis=0), np.eye(channels)).astype(np.float32)
 
 
 def _cells(side: int, count: int) -> NDArray[Any]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from twinloop.arrays import Floats, Ints
 
@@ -37,6 +36,8 @@ class Points:
 
 
 def joined(parts: Sequence[Points]) -> Points:
+    import pandas as pd
+
     def stacked(forms: tuple[Any, ...]) -> Any:
         if any(form is None for form in forms):
             return None

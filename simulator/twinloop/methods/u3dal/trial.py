@@ -99,6 +99,7 @@ def trial(
     live = Exam(config, stacked(readings), world.y[parts.stream], np.zeros(len(parts.stream), bool))
     rows = [
         {key: value for key, value in row.items() if key != "round"}
+        | {"initial_validation_accuracy": rounds[0]["validation_accuracy"]}
         | {"live_flags": int(picked.sum()), "live_confident_errors_found": int(live.errors[picked].sum())}
         for row, picked in zip(rounds[-len(config.methods) :], live.flagged.values(), strict=True)
     ]

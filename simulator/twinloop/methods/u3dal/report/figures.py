@@ -34,9 +34,13 @@ def found(results: Results) -> Block:
         "points as they arrive, all the same number. A confident error is a wrong prediction with u < U. "
         + layout.caption(runs)
     )
-    return Block(
-        "found", "What the flags caught", text, partial(draw_curves, table=runs, layout=layout, metrics=metrics)
-    )
+
+    def draw(figure: Figure) -> None:
+        for axes, _ in draw_curves(figure, runs, layout, metrics):
+            axes.set_ylim(bottom=0)
+        figure.set_figwidth(9)
+
+    return Block("found", "What the flags caught", text, draw)
 
 
 def curves(results: Results) -> list[Block]:

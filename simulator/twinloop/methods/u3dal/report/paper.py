@@ -13,7 +13,7 @@ from twinloop.results.text import show
 BASELINES = {"isolation-forest": "IF", "lof": "LOF"}
 TABLES = {"random": "Table 2", "uncertainty": "Table 3", "diversity": "Table 4", "both": "Beyond Tables 2 to 4"}
 COMPARISONS = {
-    "paper_anomalies_found": "Anomalies; each at its own threshold, as in the paper",
+    "paper_anomalies_found": "Anomalies; each at its own threshold",
     "matched_anomalies_found": "Anomalies; as many flags as U = 0.7, D = 0.5 gives",
     "anomalies_found": "Anomalies; this run's flags",
     "confident_errors_found": "Confident errors; this run's flags",
@@ -41,15 +41,16 @@ def ranking(results: Results) -> list[Block]:
         means = rounds.groupby([*swept(results), "round", "method"], dropna=False)[column].mean().unstack()
         means = means[["u3dal", *BASELINES]].dropna()
         ahead = int((means["u3dal"] > means[list(BASELINES)].max(axis=1)).sum())
-        verdicts.append("held" if 0 < ahead == len(means) else "held in part" if ahead else "did not hold")
-        rows.append([name, verdicts[-1], f"{ahead} of {len(means)}", *(f"{mean:,.1f}" for mean in means.mean())])
+        count = f"{ahead} of {len(means)}"
+        verdicts.append("did not hold" if not ahead else "held" if ahead == len(means) else f"held in {count} settings")
+        rows.append([name, count, *(f"{mean:,.1f}" for mean in means.mean())])
     text = (
-        "The paper ranks U3DAL above Isolation Forest (IF) and LOF at every checkpoint, counting hits and no false "
-        f"alarms. Counted that way, its ranking {verdicts[0]}. At an equal number of flags it {verdicts[1]} with the "
-        f"paper's thresholds, and {verdicts[2]} with this run's flags. A setting is a checkpoint of a point of the "
-        "sweep, and the last three columns are means over all settings and seeds."
+        "The paper ranks U3DAL above Isolation Forest (IF) and LOF at every checkpoint, counting anomalies found and "
+        f"no false alarms. Counted that way, its ranking {verdicts[0]}. At an equal number of flags it {verdicts[1]} "
+        f"with the paper's thresholds, and {verdicts[2]} with this run's flags. A setting is a checkpoint of a point "
+        "of the sweep. The last three columns are means over all settings and seeds."
     )
-    table = pd.DataFrame(rows, columns=["Found", "Ranking", "Settings U3DAL led", "U3DAL", *BASELINES.values()])
+    table = pd.DataFrame(rows, columns=["Found", "U3DAL led in", "U3DAL", *BASELINES.values()])
     return [Block("ranking", "Did the paper's ranking hold?", text, table=table)]
 
 
