@@ -67,11 +67,12 @@ class Config(RunConfig):
         from twinloop.data.unlabeled import read_unlabeled
         from twinloop.methods.u3dal.casting import cast, gather
 
+        world = gather(self, dataset)
         for model in (self.model, self.second_model):
-            model.check(dataset.raw if model.takes_raw else dataset.x, dataset.classes)
+            model.check(dataset.raw if model.takes_raw else dataset.x, world.classes)
         if self.model.is_fitted and isinstance(self.anomalies, HeldOutClass):
             raise InputError("anomalies: no class can be held out of a fitted model. Use `independent` or `own`.")
-        cast(self, dataset, gather(self, dataset))
+        cast(self, dataset, world)
         if self.apply:
             read_unlabeled(self.apply, dataset, self.data)
 

@@ -1,6 +1,6 @@
 """The class that a user feeds from their own stream."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -9,20 +9,17 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from twinloop.arrays import Floats, Ints
 from twinloop.errors import InputError, brief, suggest
-from twinloop.methods.classifiers import Classifier, seeded
-from twinloop.methods.trained import Trained, matched
+from twinloop.methods.u3dal.inputs import as_classifier, as_labels, as_probabilities, as_rows
 from twinloop.methods.u3dal.judge import Reading, candidates, stacked
 from twinloop.methods.u3dal.learner import Learner
 from twinloop.methods.u3dal.models import MODELS, SECOND_MODELS
 from twinloop.methods.u3dal.pacing import Pacer
 from twinloop.methods.u3dal.points import Points
 from twinloop.methods.u3dal.policy import METHODS, QUADRANTS, Policy
-from twinloop.scenario.schema import Family
 from twinloop.streams import derive
 
 
@@ -78,7 +75,7 @@ class U3DAL(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
         if classes is None:
             frozen = isinstance(self.model, FrozenEstimator)
-            classes = self.model.classes_ if frozen else np.unique(_labels(y, len(x)))
+            classes = self.model.classes_ if frozen else np.unique(as_labels(y, len(x)))
         self.classes_, self.n_features_in_, self._like = np.array(classes), x.shape[1], x[:0].copy()
         self._names, self._width = [str(name) for name in self.classes_], len(self.classes_)
         codes = self._codes(y, len(x))
@@ -151,8 +148,8 @@ class U3DAL(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if is_precomputed and self.embed:
             raise InputError("With model='precomputed', `x` is the embedding. Leave out `embed`.")
         settings = {
-            "model": None if is_precomputed else _classifier(self.model, MODELS),
-            "second_model": _classifier(self.second_model, SECOND_MODELS),
+            "model": None if is_precomputed else as_classifier(self.model, MODELS),
+            "second_model": as_classifier(self.second_model, SECOND_MODELS),
             "methods": [self.method],
             "thresholds": {key: getattr(self, key) for key in ("uncertainty", "diversity", "adaptive", "window")},
             "seed": np.random.default_rng().integers(2**31) if self.random_state is None else self.random_state,
@@ -166,23 +163,8 @@ class U3DAL(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"{name}: {first['msg']}.") from None
 
     def _rows(self, x: Any) -> Any:
-        """A batch in the form of the initial set. A Series, a dictionary or an array that lacks an axis is one row."""
         check_is_fitted(self, "learner_")
-        if isinstance(like := self._like, pd.DataFrame):
-            if not isinstance(x, pd.DataFrame):
-                named = [x] if isinstance(x, pd.Series | Mapping) else x
-                if not (isinstance(named, list) and all(isinstance(row, pd.Series | Mapping) for row in named)):
-                    raise InputError("The initial set was a DataFrame. Give a DataFrame, a Series or a dictionary.")
-                x = pd.DataFrame(named) if named else like
-            if x.columns.equals(like.columns):
-                return x
-            if absent := [name for name in like.columns if name not in x.columns]:
-                raise InputError(f"These rows lack columns that the initial set had: {brief(absent)}.")
-            return x[like.columns]
-        x = np.asarray(x.toarray() if hasattr(x, "toarray") else x)
-        if like.shape[1:] not in (x.shape, x.shape[1:]):
-            raise InputError(f"The data has shape {x.shape}, but a row of the initial set had {like.shape[1:]}.")
-        return x.reshape(-1, *like.shape[1:])
+        return as_rows(x, self._like)
 
     def _scorable(self, x: Any, probabilities: Any = None) -> Points:
         x = self._rows(x)
@@ -192,20 +174,11 @@ class U3DAL(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return Points(x)
         if probabilities is None:
             raise InputError("With model='precomputed' there is no model here. Give `observe` the `probabilities`.")
-        if (given := np.array(probabilities, float, ndmin=2)).shape != (len(x), self._width):
-            raise InputError(
-                f"The probabilities have shape {given.shape}, not {(len(x), self._width)}. "
-                "If the initial set lacks a class, list them all in `fit(x, y, classes)`."
-            )
-        if not ((given >= 0).all() and (np.abs(given.sum(axis=1) - 1) < 0.02).all()):
-            raise InputError(
-                "Each row of the probabilities must be at least 0 and sum to 1. Pass logits through softmax."
-            )
-        return Points(x, probabilities=given)
+        return Points(x, probabilities=as_probabilities(probabilities, (len(x), self._width)))
 
     def _codes(self, y: Any, count: int) -> Ints:
         """Positions in `classes_`, to which new classes are appended."""
-        labels, known = _labels(y, count).tolist(), self.classes_.tolist()
+        labels, known = as_labels(y, count).tolist(), self.classes_.tolist()
         if new := [label for label in dict.fromkeys(labels) if label not in known]:
             if isinstance(new[0], str) != isinstance(known[0], str):
                 raise InputError(f"The label {new[0]!r} is not of the same type as the classes, {brief(known)}.")
@@ -216,43 +189,3 @@ class U3DAL(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _nothing(self) -> Reading:
         numbers = dict.fromkeys(("confidence", "uncertainty", "diversity", self.method), np.empty(0))
         return {**numbers, "prediction": np.empty(0, int), "queried": np.empty(0, bool)}
-
-
-class Given(Classifier):
-    """The user's scikit-learn classifier, which gets the rows as they were passed in."""
-
-    name = "model"
-    estimator: Any
-
-    @property
-    def is_fitted(self) -> bool:
-        return isinstance(self.estimator, FrozenEstimator)
-
-    @property
-    def takes_raw(self) -> bool:
-        return True
-
-    def build(self, seed: int) -> Any:
-        return seeded(self.estimator, seed)
-
-    def load(self, classes: Sequence[str]) -> Trained:
-        return matched(self.estimator.estimator, self.estimator.classes_, self.estimator.classes_, classes)
-
-
-def _classifier(given: Any, family: Family[Classifier]) -> Classifier:
-    if not isinstance(given, str):
-        if not (hasattr(given, "fit") and (hasattr(given, "predict_proba") or hasattr(given, "decision_function"))):
-            raise InputError(f"A {type(given).__name__} is no classifier with `fit` and `predict_proba`.")
-        return Given(estimator=given)
-    if given not in family.members:
-        raise InputError(f"Unknown model {given!r}. {suggest(given, family.members)}")
-    return family.members[given]()
-
-
-def _labels(y: Any, count: int) -> NDArray[Any]:
-    labels: NDArray[Any] = column_or_1d(np.atleast_1d(y))
-    if len(labels) != count or pd.isna(labels).any():
-        raise InputError(f"Give one label for each of the {count} rows, with none missing.")
-    if labels.dtype.kind == "f":
-        check_classification_targets(labels)
-    return labels

@@ -8,6 +8,7 @@ import pandas as pd
 from twinloop.arrays import Bools
 from twinloop.backend import Shared
 from twinloop.data.encoding import Encoder
+from twinloop.data.formulas import to_csv
 from twinloop.errors import brief
 from twinloop.kinds import Context
 from twinloop.methods.u3dal import exhibits
@@ -21,7 +22,6 @@ from twinloop.methods.u3dal.points import Points
 from twinloop.methods.u3dal.policy import Policy
 from twinloop.methods.u3dal.scoring import Exam, flags, share
 from twinloop.results.record import Outcome, Row
-from twinloop.results.text import to_csv
 from twinloop.streams import derive
 
 if TYPE_CHECKING:
