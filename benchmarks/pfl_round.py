@@ -1,14 +1,12 @@
-"""pfl's side of round.py. It runs in the peers' environment, and prints one line of JSON."""
+"""pfl's side of round.py and sweep.py. Under torchrun, the processes share both the training and the scoring."""
 
 import itertools
-import json
 import logging
 import os
-import sys
 import time
 
-import numpy as np
 import torch
+import torch_work
 from pfl.aggregate.simulate import SimulatedBackend
 from pfl.algorithm import FederatedAveraging, NNAlgorithmParams
 from pfl.callback.base import TrainingProcessCallback
@@ -18,65 +16,59 @@ from pfl.hyperparam import NNEvalHyperParams, NNTrainHyperParams
 from pfl.metrics import Metrics
 from pfl.model.pytorch import PyTorchModel
 
-work = json.loads(sys.argv[1])
-torch.set_num_threads(work["threads"])
-torch.manual_seed(0)
-logging.disable(logging.WARNING)
-is_first = os.environ.get("RANK", "0") == "0"
-
-with np.load(work["data"]) as arrays:
-    x, x_test = (torch.from_numpy(arrays[f"x_{part}"]).flatten(1) / 255 for part in ("train", "test"))
-    y, y_test = (torch.from_numpy(arrays[f"y_{part}"]).long() for part in ("train", "test"))
-users = [Dataset([x[rows], y[rows]]) for rows in torch.randperm(len(y)).chunk(work["workers"])]
+RANK, PROCESSES = int(os.environ.get("RANK", "0")), int(os.environ.get("WORLD_SIZE", "1"))
 
 
-class Network(torch.nn.Sequential):
+class Network(torch_work.Network):
     def loss(self, x, y):
-        return torch.nn.functional.cross_entropy(self(x), y)
+        return self.criterion(self(x), y)
 
     def metrics(self, x, y):
         return {}
 
 
-widths = [x.shape[1], *work["hidden"], int(y.max()) + 1]
-stages = [stage for shape in itertools.pairwise(widths) for stage in (torch.nn.Linear(*shape), torch.nn.ReLU())]
-network = Network(*stages[:-1])
-for layer in stages[::2]:
-    (torch.nn.init.xavier_uniform_ if work["hidden"] else torch.nn.init.zeros_)(layer.weight)
-    torch.nn.init.zeros_(layer.bias)
-stamps, accuracies = [], []
-
-
 class Score(TrainingProcessCallback):
+    def __init__(self, work):
+        self.test, self.stamps = torch_work.rows(work["data"], "test"), []
+
     def after_central_iteration(self, aggregate_metrics, model, *, central_iteration):
-        if is_first:
-            with torch.no_grad():
-                accuracies.append((network(x_test).argmax(1) == y_test).float().mean().item())
-        stamps.append(time.perf_counter())
+        correct = model.pytorch_model.correct(*(part.tensor_split(PROCESSES)[RANK] for part in self.test))
+        if PROCESSES > 1:
+            torch.distributed.all_reduce(correct)
+        self.accuracy = correct / len(self.test[1])
+        self.stamps.append(time.perf_counter())
         return False, Metrics()
 
 
-turns = itertools.cycle(range(len(users)))
-federated = FederatedDataset(users.__getitem__, turns.__next__)
-FederatedAveraging().run(
-    NNAlgorithmParams(
-        central_num_iterations=work["rounds"],
-        evaluation_frequency=10**9,
-        train_cohort_size=len(users),
-        val_cohort_size=None,
-    ),
-    SimulatedBackend(federated, None),
-    PyTorchModel(network, torch.optim.SGD, torch.optim.SGD(network.parameters(), lr=1.0)),
-    NNTrainHyperParams(local_num_epochs=1, local_learning_rate=work["learning_rate"], local_batch_size=work["batch"]),
-    NNEvalHyperParams(local_batch_size=None),
-    callbacks=[Score()],
-    send_metrics_to_platform=False,
-)
-if is_first:
-    # The first round warms up, so it is left out.
-    print(json.dumps({"seconds": (stamps[-1] - stamps[0]) / (len(stamps) - 1), "accuracy": accuracies[-1]}))
-if torch.distributed.is_initialized():
+def run(work):
+    users, network, score = [Dataset(list(part)) for part in torch_work.sub_datasets(work)], Network(work), Score(work)
+    turns = itertools.cycle(range(len(users)))
+    FederatedAveraging().run(
+        NNAlgorithmParams(
+            central_num_iterations=work["rounds"],
+            evaluation_frequency=10**9,
+            train_cohort_size=len(users),
+            val_cohort_size=None,
+        ),
+        SimulatedBackend(FederatedDataset(users.__getitem__, turns.__next__), None),
+        PyTorchModel(network, torch.optim.SGD, torch.optim.SGD(network.parameters(), lr=1.0)),
+        NNTrainHyperParams(
+            local_num_epochs=work["epochs"],
+            local_learning_rate=work["learning_rate"],
+            local_batch_size=work["batch_size"],
+        ),
+        NNEvalHyperParams(local_batch_size=None),
+        callbacks=[score],
+        send_metrics_to_platform=False,
+    )
+    return torch_work.measured(score.stamps, score.accuracy)
+
+
+logging.disable(logging.WARNING)
+results = [run(work) for work in torch_work.works()]
+if RANK == 0:
+    torch_work.report(results)
+if PROCESSES > 1:
     # Gloo's threads sometimes abort an ordinary exit.
     torch.distributed.barrier()
-    sys.stdout.flush()
     os._exit(0)
