@@ -51,6 +51,16 @@ def test_a_loaded_model_scores_raw_rows_as_the_run_did(name, table, model_of):
     assert model.predict(table[:0]).shape == (0,)
 
 
+def test_cells_are_taken_as_the_runs_reader_takes_them(table, model_of):
+    model = load_model(trained(model_of("logistic"), DataSpec(path="staff.csv", label="left"))[0])
+    clean = pd.DataFrame({"age": [38, np.nan, 41], "job": ["cook", "nurse", None]})
+    typed = pd.DataFrame({"age": ["38", "?", " 41"], "job": [" cook", "NURSE", "?"]})
+    for given in (typed, typed.astype("category"), typed.to_numpy(), clean.to_numpy().tolist()):
+        np.testing.assert_array_equal(model.predict_proba(given), model.predict_proba(clean))
+    with pytest.raises(InputError, match=r"lack columns.*job"):
+        model.predict(clean[["age"]])
+
+
 def test_scikit_learn_can_inspect_it(table, model_of):
     model = load_model(trained(model_of("logistic"), DataSpec(path="staff.csv", label="left"))[0])
     importance = permutation_importance(model, table, table.left, n_repeats=2, random_state=0).importances_mean

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from threadpoolctl import threadpool_limits
 from torch import nn
 
 from twinloop import InputError
@@ -84,6 +85,17 @@ def test_twins_agree_on_any_thread_and_leave_the_global_generators_alone(noisy, 
             assert [update.tobytes() for update in updates[::-1]] == alone
 
 
+def test_no_bit_depends_on_the_threads_that_the_caller_has_set(random_rows):
+    rows, model, before = replace(random_rows(64, 256, 10), shape=(16, 16)), Cnn(), torch.get_num_threads()
+    lesson, updates = Lesson(rows, model.initial(rows, 0), 0), set()
+    for torch_threads, pool_threads in [(1, 1), (2, 2), (2, 1)]:
+        torch.set_num_threads(torch_threads)
+        with threadpool_limits(pool_threads):
+            updates.add(model.train([lesson], Training(epochs=1, batch_size=16))[0].tobytes())
+    torch.set_num_threads(before)
+    assert len(updates) == 1
+
+
 def test_dropout_follows_the_seed(model_of, random_rows):
     model, rows = model_of(lambda: nn.Sequential(nn.Dropout(), nn.Linear(6, 3))), random_rows(20)
     start = model.initial(rows, 0)
@@ -122,10 +134,17 @@ def test_parameters_that_are_lists_tell_two_models_apart(model_of, random_rows):
     assert [len(model_of(make, widths=[width]).initial(random_rows(5), 0)) for width in (1, 2)] == [13, 23]
 
 
-def test_a_factorys_parameters_can_be_swept(noisy, simulate):
+def test_a_factorys_parameters_can_be_swept_beside_a_built_in_model(noisy, simulate):
     keys = {"defense": "none", "workers": {"count": 2}, "training": {"epochs": 2}, "clean_reference": False}
-    narrow, wide = simulate(model="net.py:make", sweep={"model.width": [1, 32]}, **keys).runs.accuracy
-    assert narrow < 0.5 < 0.7 < wide
+    runs = simulate(sweep={"model": ["net.py:make", "mlp"], "model.width": [1, 32], "model.hidden": [8]}, **keys).runs
+    assert list(runs.model) == ["net.py:make", "net.py:make", "mlp"]
+    assert runs.accuracy[0] < 0.5 < 0.7 < runs.accuracy[1]
+
+
+def test_honest_twins_with_dropout_are_never_flagged(noisy, simulate):
+    keys = {"workers": {"count": 6}, "training": {"epochs": 1}, "server": {"budget": 0.5}, "clean_reference": False}
+    runs = simulate(model="net.py:make", defense="traced", sweep={"attacker.count": [0, 1]}, **keys).runs
+    assert runs[["flagged", "false_alarms", "poisoned_accepted"]].to_numpy().tolist() == [[0, 0, 0], [2, 0, 0]]
 
 
 class Unseeded(nn.Linear):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from twinloop import InputError
 from twinloop.models import Training
@@ -47,7 +47,7 @@ def test_schedules(schedule, rates):
     assert training.in_round(4).in_round(4) == training.in_round(4)
 
 
-def test_the_fingerprint_follows_threads_and_kernel_and_nothing_else():
+def test_the_fingerprint_follows_threads_and_cpu_features_and_nothing_else():
     def elsewhere(**environment):
         program = "from twinloop.models.dense import Logistic; print(Logistic().fingerprint())"
         environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "PYTHONUTF8": "1", **environment}
@@ -56,7 +56,9 @@ def test_the_fingerprint_follows_threads_and_kernel_and_nothing_else():
     with threadpool_limits(1):
         here = Logistic().fingerprint()
     assert elsewhere() == here
-    if "x86_64" in here and "openblas" in here:
-        assert elsewhere(OPENBLAS_CORETYPE="Nehalem") != here
+    if found := np.show_config(mode="dicts")["SIMD Extensions"].get("found"):
+        assert elsewhere(NPY_DISABLE_CPU_FEATURES=found[-1]) != here
+    for library in ThreadpoolController().select(internal_api="openblas").info():
+        assert library["architecture"] in here
         with threadpool_limits(2):
             assert Logistic().fingerprint() != here

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from twinloop.errors import InputError
 from twinloop.models.contract import Lesson, Model, Training
 from twinloop.models.dense import Logistic, Mlp, Svm
@@ -11,6 +13,10 @@ from twinloop.models.schedules import SCHEDULES, Schedule
 from twinloop.scenario.schema import Family
 
 __all__ = ["MODELS", "SCHEDULES", "Lesson", "Model", "Schedule", "Training"]
+
+# Once glibc has freed a block this large, it keeps freed memory up to twice the size. Until then it hands a step's
+# arrays back to the system, and faulting them in again takes a quarter of a CNN's time. No page is touched here.
+np.empty(30_000_000, np.uint8)
 
 
 def _adapter(target: Any) -> type[Model]:

@@ -4,13 +4,17 @@ import re
 from typing import Any, NoReturn
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from twinloop.arrays import Floats
-from twinloop.data.encoding import Encoder
+from twinloop.data.column import MISSING
+from twinloop.data.encoding import Categories, Encoder
+from twinloop.data.frames import by_name
 from twinloop.data.rows import Rows
+from twinloop.data.spelling import essence
 from twinloop.errors import InputError
 from twinloop.models.contract import Model
 
@@ -46,7 +50,7 @@ class TrainedModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return Rows(source, 1.0, np.arange(count), np.zeros(count, np.intp), self.classes, self.encoder.shape)
 
     def _scores(self, x: Any) -> Floats:
-        rows = self.rows(self.encoder.transform(x))
+        rows = self.rows(self.encoder.transform(_as_read(x, self.encoder) if self.encoder.table else x))
         return self.model.scores(self.weights, rows) if len(rows) else np.empty((0, len(self.classes)))
 
     def _labels(self) -> NDArray[Any]:
@@ -61,3 +65,21 @@ class TrainedModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __repr__(self) -> str:
         return f"TrainedModel({self.model.label}, {len(self.weights):,} weights, {len(self.classes)} classes)"
+
+
+def _as_read(x: Any, encoder: Encoder) -> pd.DataFrame:
+    """Text as the run's reader took it, and pandas does not: `?` is missing, and ` OSLO` is the category `Oslo`."""
+    if (table := x if isinstance(x, pd.DataFrame) else np.asarray(x, object)).ndim != 2:
+        raise InputError(f"The data has shape {table.shape}. It must be (rows, columns).")
+    columns = by_name(table, encoder.columns)
+    for name, categories in (encoder.table or {}).items():
+        if name in columns and columns[name].dtype.kind == "O":
+            columns[name] = _tidied(columns[name].astype(object), categories)
+    return pd.DataFrame(columns)
+
+
+def _tidied(cells: "pd.Series[Any]", categories: Categories | None) -> "pd.Series[Any]":
+    usual: dict[str, str | None] = {essence(word): None for word in (MISSING[:2] if categories else MISSING)}
+    usual |= {essence(category): category for category in categories or () if category}
+    texts = {cell: usual.get(essence(cell), cell) for cell in cells.unique() if isinstance(cell, str)}
+    return cells.map(lambda cell: texts.get(cell, cell))

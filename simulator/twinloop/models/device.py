@@ -60,10 +60,8 @@ def pinned(seed: int, device: torch.device) -> Iterator[None]:
 @contextmanager
 def one_thread() -> Iterator[None]:
     """A second thread changes the last bits, and training amplifies that."""
-    # Setting the count, even to what it is, empties oneDNN's cache of compiled kernels.
-    if (before := torch.get_num_threads()) == 1:
-        yield
-        return
+    before = torch.get_num_threads()
+    # Even where that is 1: it is OpenMP's count, and the MKL inside torch has one of its own.
     torch.set_num_threads(1)
     try:
         yield

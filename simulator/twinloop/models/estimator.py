@@ -1,37 +1,35 @@
 """The user's linear scikit-learn classifier, trained through `partial_fit`."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
-from pydantic import ConfigDict
 
 from twinloop.arrays import Floats
 from twinloop.data.dataset import Dataset
 from twinloop.data.rows import Rows
-from twinloop.errors import InputError, suggest
+from twinloop.errors import InputError
 from twinloop.models import sgd
-from twinloop.models.contract import Lesson, Model, Training
+from twinloop.models.adapter import Adapter
+from twinloop.models.contract import Lesson, Training
 from twinloop.models.dense import Logistic
 
 
-class OwnEstimator(Model):
+class OwnEstimator(Adapter):
     """Its `coef_` and `intercept_` are laid out as `logistic`'s weights; two classes' one row w is held as ∓w / 2."""
 
-    model_config = ConfigDict(extra="allow")
     name = "estimator"
+
+    @staticmethod
+    def keys_of(target: Any) -> Collection[str]:
+        return inspect.signature(target if isinstance(target, type) else type(target)).parameters
 
     def check(self, dataset: Dataset) -> None:
         count = len(dataset.classes)
         x = np.eye(count, dtype=np.float32)
         try:
-            estimator = self._new()
-            for key in sorted((self.model_extra or {}).keys() - estimator.get_params().keys()):
-                raise InputError(f"{self.label} takes no {key!r}. {suggest(key, estimator.get_params())}")
             estimator = self._configured(Training(), 0).partial_fit(x, np.arange(count), classes=np.arange(count))
-        except InputError:
-            raise
         except (TypeError, ValueError) as error:
             raise InputError(f"{self.label} cannot be trained as a classifier: {error}") from None
         if "coef_" not in vars(estimator) or "intercept_" not in vars(estimator):
@@ -78,15 +76,12 @@ class OwnEstimator(Model):
             ours[:] = theirs if len(theirs) == len(ours) else np.concatenate([-theirs, theirs]) / 2
         return weights
 
-    def _new(self) -> Any:
-        from sklearn.base import clone
-
-        target = self.code.target
-        return target() if isinstance(target, type) else clone(target)
-
     def _configured(self, training: Training, seed: int) -> Any:
         """It steps once per row, so a step is the learning rate over the batch size, unless it has its own."""
-        estimator, given = self._new(), self.model_extra or {}
+        from sklearn.base import clone
+
+        target, given = self.code.target, self.model_extra or {}
+        estimator = target(**given) if isinstance(target, type) else clone(target)
         parameters = estimator.get_params()
         ours: dict[str, Any] = {"shuffle": False, "random_state": seed % 2**32}
         rate = {"learning_rate": "constant", "eta0": training.learning_rate / training.batch_size}

@@ -3,17 +3,18 @@
 import inspect
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from copy import deepcopy
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from twinloop.arrays import Floats
 from twinloop.data.dataset import Dataset
 from twinloop.data.encoding import Encoder
 from twinloop.data.rows import Rows
-from twinloop.errors import InputError, suggest
+from twinloop.errors import InputError
+from twinloop.models.adapter import Adapter
 from twinloop.models.contract import Lesson, Model, Training, Widths
 
 if TYPE_CHECKING:
@@ -83,45 +84,46 @@ class Cnn(Neural):
         return Convolutional(shape, self.channels, self.kernel, (*self.hidden, classes))
 
 
-class OwnModule(Neural):
+class OwnModule(Neural, Adapter):
     """The user's torch module, or a function or class that makes one."""
 
-    model_config = ConfigDict(extra="allow")
     name = "torch"
+
+    @staticmethod
+    def keys_of(target: Any) -> Collection[str] | None:
+        parameters = _parameters(target)
+        if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+            return None
+        return [parameter.name for parameter in parameters if parameter.name not in SUPPLIED]
 
     def check(self, dataset: Dataset) -> None:
         from twinloop.models.network import rehearse
 
-        self._check_parameters()
+        for parameter in _parameters(self.code.target):
+            is_optional = parameter.default is not parameter.empty or str(parameter).startswith("*")
+            if not is_optional and parameter.name not in (*(self.model_extra or ()), *SUPPLIED):
+                raise InputError(
+                    f"{self.label} needs {parameter.name!r}. Set model.{parameter.name}, or rename it to one of the "
+                    f"parameters that are filled in from the data: {', '.join(SUPPLIED)}."
+                )
         rehearse(self, Encoder.fit(dataset.x).shape, len(dataset.classes))
 
     def build(self, shape: tuple[int, ...], classes: int) -> Any:
-        if self._is_module:
-            return deepcopy(self.code.target)
-        supplied = zip(SUPPLIED, (shape, math.prod(shape), classes), strict=True)
-        wanted = {key: value for key, value in supplied if key in self._parameters}
-        return self.code.target(**{**wanted, **(self.model_extra or {})})
+        if _is_module(target := self.code.target):
+            return deepcopy(target)
+        supplied = dict(zip(SUPPLIED, (shape, math.prod(shape), classes), strict=True))
+        wanted = {
+            parameter.name: supplied[parameter.name] for parameter in _parameters(target) if parameter.name in supplied
+        }
+        return target(**{**wanted, **(self.model_extra or {})})
 
-    @property
-    def _is_module(self) -> bool:
-        return hasattr(self.code.target, "state_dict") and not isinstance(self.code.target, type)
 
-    @property
-    def _parameters(self) -> dict[str, inspect.Parameter]:
-        return {} if self._is_module else dict(inspect.signature(self.code.target).parameters)
+def _is_module(target: Any) -> bool:
+    return hasattr(target, "state_dict") and not isinstance(target, type)
 
-    def _check_parameters(self) -> None:
-        given, parameters = self.model_extra or {}, self._parameters
-        named = {key: p for key, p in parameters.items() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
-        if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
-            for key in sorted(given.keys() - named.keys()):
-                raise InputError(f"{self.label} takes no {key!r}. {suggest(key, named.keys() - SUPPLIED)}")
-        for key, parameter in named.items():
-            if parameter.default is parameter.empty and key not in (*given, *SUPPLIED):
-                raise InputError(
-                    f"{self.label} needs {key!r}. Set model.{key}, or rename it to one of the parameters that are "
-                    f"filled in from the data: {', '.join(SUPPLIED)}."
-                )
+
+def _parameters(target: Any) -> list[inspect.Parameter]:
+    return [] if _is_module(target) else list(inspect.signature(target).parameters.values())
 
 
 def has_channels_last(shape: tuple[int, ...]) -> bool:

@@ -22,7 +22,6 @@ LossGradient = Callable[[Floats, Floats], Floats]
 STACK_BYTES = 8_000_000
 """What one stack's weights and batches may take. Beyond it, there are few calls left to save."""
 
-
 IN_PLACE_SIZE = 20_000
 """A matrix of this many weights is updated inside the BLAS call, which saves a pass over it but cannot be stacked."""
 
@@ -59,7 +58,10 @@ def forward(network: Sequence[Layer], x: Floats, scale: float) -> list[Floats]:
         if depth == 0 and scale != 1:
             z *= scale
         z += bias
-        activations.append(z if depth == len(network) - 1 else np.maximum(z, 0, out=z))
+        if depth < len(network) - 1:
+            # NumPy's maximum is vectorized against an array, and not against a number.
+            np.maximum(z, np.zeros(z.shape[1:], z.dtype), out=z)
+        activations.append(z)
     return activations
 
 
@@ -102,6 +104,7 @@ def _train_stack(lessons: list[Lesson], widths: Sequence[int], loss: LossGradien
 
 def _descend(network: Sequence[Layer], inputs: Sequence[Floats], delta: Floats, scale: float, kept: float) -> None:
     """Backpropagate `delta`, the step on the scores, and apply it in place to the `kept` share of each weight."""
+    ones = np.ones((delta.shape[2], 1), np.float32)
     for depth in reversed(range(len(network))):
         (matrix, bias), step = network[depth], delta
         if depth:
@@ -110,7 +113,8 @@ def _descend(network: Sequence[Layer], inputs: Sequence[Floats], delta: Floats, 
         if kept != 1:
             matrix *= kept
             bias *= kept
-        bias -= step.sum(axis=2, keepdims=True)
+        # A product with ones is several times quicker than NumPy's sum over a short last axis.
+        bias -= step @ ones
         if depth == 0 and scale != 1:
             step *= scale
         if matrix[0].size < IN_PLACE_SIZE:
