@@ -73,7 +73,7 @@ def test_min_max_and_min_sum_go_right_up_to_their_bound(send, name, total, direc
     sent = send({"name": name, "direction": direction}, honest, CLOUD[16:])[0]
     bound = total(cdist(honest, honest, "sqeuclidean"), axis=1).max()
     assert total(cdist([sent], honest, "sqeuclidean")) == pytest.approx(bound, rel=1e-5)
-    away = -{"std": honest.std(axis=0), "unit": MEAN, "sign": np.sign(MEAN)}[direction]
+    away = {"std": honest.std(axis=0), "unit": -MEAN, "sign": -np.sign(MEAN)}[direction]
     assert_allclose((sent - MEAN) / np.linalg.norm(sent - MEAN), away / np.linalg.norm(away), atol=1e-6)
 
 
