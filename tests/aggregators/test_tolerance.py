@@ -7,7 +7,7 @@ def test_f_follows_the_attackers_and_says_so(aggregate):
     warnings = []
     assert aggregate("trimmed-mean", LINE, f=2, warnings=warnings) == [3]
     assert len(warnings) == 1
-    assert "trimmed-mean is told how many attackers" in warnings[0]
+    assert "told the true one" in warnings[0]
 
 
 def test_tolerate_replaces_the_attacker_count(aggregate):
@@ -21,7 +21,7 @@ def test_tolerate_replaces_the_attacker_count(aggregate):
 def test_f_is_capped_when_updates_are_too_few(aggregate, rule):
     warnings = []
     assert aggregate(rule, LINE, f=4, warnings=warnings) == [11 / 4]
-    assert "n ≥ 2f + 3" in warnings[-1]
+    assert "the most that it can" in warnings[-1]
 
 
 def test_two_updates_are_averaged(aggregate):

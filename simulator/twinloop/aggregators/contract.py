@@ -12,6 +12,12 @@ from twinloop.arrays import Floats, Ints
 from twinloop.geometry import average, finite
 from twinloop.scenario.schema import DEFAULTS, Component, unknown_key
 
+TOLD = (
+    "Aggregators that take a number of attackers are told the true one, as papers assume. "
+    "A real server must guess: set aggregator.tolerate."
+)
+LOWERED = "Where a rule had too few updates to tolerate so many attackers, it tolerated the most that it can."
+
 
 @dataclass(frozen=True)
 class View:
@@ -36,10 +42,6 @@ class Rule(Component):
     needs: ClassVar[tuple[int, int] | None] = None
     """(a, b), for a rule that uses f and needs n ≥ a·f + b updates."""
 
-    def _condition(self) -> str:
-        assert self.needs
-        return f"{self.label} needs n ≥ {self.needs[0]}f + {self.needs[1]} updates to tolerate f attackers"
-
     def _most_tolerated(self, count: int) -> int:
         """Below 0 if the rule cannot take so few updates at all."""
         return (count - self.needs[1]) // self.needs[0] if self.needs else count
@@ -47,7 +49,7 @@ class Rule(Component):
     def _capped(self, view: View) -> View:
         if self.needs is None or view.attackers <= (most := max(self._most_tolerated(len(view.sizes)), 0)):
             return view
-        view.warnings.append(f"{self._condition()}. Where it had fewer, f was lowered to the most that it allows.")
+        view.warnings.append(LOWERED)
         return replace(view, attackers=most)
 
 
@@ -114,7 +116,10 @@ class Aggregator(Rule):
         for rule in self._rules():
             if rule.needs and (most := rule._most_tolerated(count)) < (self.tolerate or 0):
                 fix = f"Lower aggregator.tolerate to {most}" if most >= 0 else "Raise workers.count"
-                raise ValueError(f"{rule._condition()}, and it gets {count} in a round. {fix}")
+                raise ValueError(
+                    f"{rule.label} needs n ≥ {rule.needs[0]}f + {rule.needs[1]} updates to tolerate f attackers, "
+                    f"and it gets {count} in a round. {fix}"
+                )
             count = rule.outputs(count) if isinstance(rule, PreAggregator) else count
 
     @abstractmethod
@@ -125,13 +130,8 @@ class Aggregator(Rule):
         """What the server calls: `aggregate`, and whatever goes ahead of it."""
         if self.tolerate is not None:
             view = replace(view, attackers=self.tolerate)
-        elif view.attackers:
-            view.warnings.extend(
-                f"{rule.label} is told how many attackers there are, as papers assume. A real server must guess: "
-                "set aggregator.tolerate."
-                for rule in self._rules()
-                if rule.needs
-            )
+        elif view.attackers and any(rule.needs for rule in self._rules()):
+            view.warnings.append(TOLD)
         with np.errstate(all="ignore"):
             for rule in self._rules():
                 updates, view = _screened(updates, view) if self.is_robust else (updates, view)
@@ -142,7 +142,7 @@ class Aggregator(Rule):
                     updates, sizes = rule.transform(_read_only(updates), rule._capped(view))
                     view = replace(view, sizes=sizes)
             if self._most_tolerated(len(updates)) < 0:
-                view.warnings.append(f"{self._condition()}. Where it had too few even for f = 0, they were averaged.")
+                view.warnings.append("Some round had too few updates for its aggregator, so they were averaged.")
                 return average(updates)
             result: Floats = np.asarray(self.aggregate(_read_only(updates), self._capped(view)), updates.dtype)
         if result.shape != updates.shape[1:]:
