@@ -104,6 +104,7 @@ class RunConfig(Section):
     """What to lower when a run does not fit in memory."""
 
     kind: str
+    """What the scenario runs. Each kind has keys of its own."""
     seed: Annotated[int, Field(ge=0)] = 0
     """The seed of the first repeat."""
     repeats: Annotated[int, Field(ge=1)] = 1

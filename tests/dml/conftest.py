@@ -10,6 +10,7 @@ from twinloop.dml.jobs import Update
 from twinloop.dml.round import Terms
 from twinloop.dml.server import Server
 from twinloop.dml.state import Progress, State
+from twinloop.models.dense import Logistic
 
 
 @dataclass
@@ -32,7 +33,7 @@ def scripted():
     """Play until the model holds `rounds` rounds. Gives its one weight, and the minutes of each executed round."""
 
     def play(defense, result_of, workers=8, rounds=1, fingerprint=lambda worker: "", **terms):
-        defaults = {"seed": 0, "sizes": np.full(workers, 10), "reference": Local(range(10)), "model": None}
+        defaults = {"seed": 0, "sizes": np.full(workers, 10), "reference": Local(range(10)), "model": Logistic()}
         defaults |= {"allocator": Ilp(), "assumed_compromise": np.full(workers, 0.1)}
         server = Server(defense, Mean(), Terms(**defaults | terms))
         state, executed = State(Progress(np.zeros(1, np.float32))), []

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from twinloop.dml.allocators import ALLOCATORS
 from twinloop.dml.defenses.traced import Traced
 from twinloop.dml.jobs import REFERENCE, SERVER
+from twinloop.errors import RunError
+from twinloop.models.dense import Logistic
 from twinloop.streams import derive
 
 
@@ -159,3 +161,12 @@ def test_attackers_that_fight_back_are_undone(simulate, attacker):
     assert run.poisoned_share < 0.02
     assert run.total_rows == ledger.rows.sum() == results.rounds.total_rows.sum()
     assert list(results.rounds["round"]) == list(range(1, 16))
+
+
+def test_a_model_that_ignores_its_seed_is_refused_before_anyone_is_blamed(simulate):
+    class Unseeded(Logistic):
+        def train(self, lessons, training):
+            return [np.random.default_rng().random(len(lesson.start), np.float32) for lesson in lessons]
+
+    with pytest.raises(RunError, match="two results for one seed"):
+        simulate(model=Unseeded)

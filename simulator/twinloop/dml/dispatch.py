@@ -8,6 +8,7 @@ from threading import Lock
 from weakref import WeakKeyDictionary
 
 from twinloop.backend import Pool
+from twinloop.dml.carpool import Carpool
 from twinloop.dml.jobs import SERVER
 from twinloop.dml.worker import Order, Trained, Worker
 from twinloop.models import Model
@@ -50,7 +51,7 @@ class Dispatch:
     """Serves one stretch of a run. Runs with the same `sharing` key have the same rows, model and training."""
 
     def __init__(self, pool: Pool, worker: Worker, sharing: str | None) -> None:
-        self._pool = pool
+        self.pool = Carpool(pool)
         self._worker = worker
         self._sharing = sharing
         self._shelf = _shelves.setdefault(pool, Shelf())
@@ -60,10 +61,10 @@ class Dispatch:
 
     @cached_property
     def _fingerprints(self) -> list[str]:
-        return self._pool.scatter(_fingerprint, [(actor, [self._worker.model]) for actor in range(self._pool.size)])()
+        return self.pool.scatter(_fingerprint, [(actor, [self._worker.model]) for actor in range(self.pool.size)])()
 
     def _actor(self, worker: int) -> int:
-        return SERVER if worker == SERVER else worker % self._pool.size
+        return SERVER if worker == SERVER else worker % self.pool.size
 
     def train(self, orders: Sequence[Order], number: int, copies: Counter[Hashable]) -> list[Trained]:
         """`copies` counts this round's trainings, so that twins never share one: comparing them is the experiment."""
@@ -75,7 +76,7 @@ class Dispatch:
                 shares[self._actor(job.worker)].append(position)
         own = shares.pop(SERVER, [])
         calls = [(actor, (self._worker, [orders[at] for at in share], number)) for actor, share in shares.items()]
-        wait = self._pool.scatter(Worker.train, calls)
+        wait = self.pool.scatter(Worker.train, calls)
         replies = [self._worker.train([orders[at] for at in own], number) if own else [], *wait()]
         for share, reply in zip([own, *shares.values()], replies, strict=True):
             for position, result in zip(share, reply, strict=True):

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -39,7 +38,7 @@ class Field:
             self._away = set(np.flatnonzero(draws < simulation.dropout).tolist())
         self._copies: Counter[Hashable] = Counter()
         self._trained: dict[int, tuple[Job, Floats]] = {}
-        self._guessed_reference = cache(self._guess_reference)
+        self._guess: Floats | None = None
         self.poisoned: set[int] = set()
         """The tickets of the poisoned results, for the scoring."""
 
@@ -89,11 +88,15 @@ class Field:
             server.attackers,
             deepcopy(self._now.aggregator),
             rng,
-            self._guessed_reference,
+            self._guess_reference,
             [],
         )
         return server.aggregator.apply(np.stack([updates[key] for key in order]).astype(np.float32, copy=False), view)
 
     def _guess_reference(self) -> Floats:
-        seed = derive(self._server.terms.seed, "rehearse", self._now.round)
-        return self._train([(Job(-1, SERVER, REFERENCE, self._now.weights, seed, "calibrate"), None)])[0].vector
+        if self._guess is None:
+            seed = derive(self._server.terms.seed, "rehearse", self._now.round)
+            self._guess = self._train([(Job(-1, SERVER, REFERENCE, self._now.weights, seed, "calibrate"), None)])[
+                0
+            ].vector
+        return self._guess

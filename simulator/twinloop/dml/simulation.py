@@ -10,6 +10,7 @@ from twinloop.arrays import Floats, Ints
 from twinloop.backend import Pool, Shared
 from twinloop.data.rows import Rows
 from twinloop.dml.attacker import Attacker
+from twinloop.dml.carpool import Carpool
 from twinloop.dml.dispatch import Dispatch
 from twinloop.dml.field import Field
 from twinloop.dml.server import Minutes, Server
@@ -59,7 +60,8 @@ def advance(pool: Pool, simulation: Simulation, state: State) -> tuple[State, li
             state = replace(state, progress=replace(state.progress, momentum=field.momentum(minutes.accepted)))
             weights = state.progress.weights
             scores = {
-                name: _start_scoring(pool, worker.model, weights, rows) for name, rows in simulation.exams.items()
+                name: _start_scoring(dispatch.pool, worker.model, weights, rows)
+                for name, rows in simulation.exams.items()
             }
         rounds.append((minutes, field.poisoned, scores))
     return state, [
@@ -68,14 +70,14 @@ def advance(pool: Pool, simulation: Simulation, state: State) -> tuple[State, li
     ]
 
 
-def _start_scoring(pool: Pool, model: Model, weights: Floats, rows: Shared[Rows]) -> Callable[[], float]:
-    """The worker actors score while the server prepares the next round. Returns a function that gives the accuracy."""
+def _start_scoring(pool: Carpool, model: Model, weights: Floats, rows: Shared[Rows]) -> Callable[[], float]:
+    """The worker actors score with their next training. Returns a function that gives the accuracy."""
     total = len(rows.get())
     firsts = np.arange(0, total, PIECE_ROWS)
     if len(firsts) == 1:
         return lambda: _correct(model, weights, rows, firsts) / total
     shares = np.array_split(firsts, min(pool.size, len(firsts)))
-    wait = pool.scatter(_correct, [(actor, (model, weights, rows, share)) for actor, share in enumerate(shares)])
+    wait = pool.later(_correct, [(actor, (model, weights, rows, share)) for actor, share in enumerate(shares)])
     return lambda: sum(wait()) / total
 
 

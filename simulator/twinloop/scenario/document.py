@@ -117,6 +117,11 @@ def read(scenario: str | Path | Mapping[str, Any]) -> Document:
     return Document(path.stem, path.parent, Setting((), parse(path.read_bytes(), str(scenario)) or {}, str(scenario)))
 
 
+def settings_of(overrides: Mapping[str, Any]) -> list[Setting]:
+    """Overrides as Python gives them: dotted keys and their values."""
+    return [Setting(tuple(key.split(".")), value, "overrides") for key, value in overrides.items()]
+
+
 def override(assignment: str) -> Setting:
     """Read the KEY=VALUE of `--set`. The value is YAML."""
     key, equals, value = assignment.partition("=")

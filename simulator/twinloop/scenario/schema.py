@@ -105,6 +105,10 @@ class Component(Section):
         return self._code
 
     @property
+    def is_users(self) -> bool:
+        return self._code is not None
+
+    @property
     def label(self) -> str:
         return self._code.label if self._code else self.name
 

@@ -11,9 +11,10 @@ from twinloop.dml import topology
 from twinloop.dml.defenses.evidence import Evidence
 from twinloop.dml.defenses.inquiry import Inquiry
 from twinloop.dml.defenses.twinned import Twinned
-from twinloop.dml.jobs import SERVER, Update
-from twinloop.dml.round import Round, Terms, Verdict
-from twinloop.dml.threshold import seed_noise
+from twinloop.dml.jobs import REFERENCE, SERVER, Update
+from twinloop.dml.round import Request, Round, Terms, Verdict
+from twinloop.dml.threshold import same_bits, seed_noise
+from twinloop.errors import RunError
 from twinloop.streams import stream
 
 UNTRUSTED = "The result cannot be trusted:"
@@ -33,6 +34,8 @@ class Traced(Twinned):
         return self.form_loops(rng.permutation(len(terms.sizes)).tolist(), terms, rng)
 
     def decide(self, round_: Round) -> Verdict:
+        if not round_.executed and round_.terms.model.is_users:
+            _check_repeatable(round_)
         evidence = Evidence(
             round_, lambda: self.tolerance * seed_noise(round_.train_reference(self.calibration_trainings))
         )
@@ -54,6 +57,16 @@ class Traced(Twinned):
         rollback = _rollback(round_, convicted, list(accepted.values())) if terms.budget else None
         round_.memory.update(convicted=convicted, suspected=suspected)
         return Verdict(accepted, borders, {}, _warnings(evidence, round_.count), loops, convicted, suspected, rollback)
+
+
+def _check_repeatable(round_: Round) -> None:
+    """A model that draws on anything but its seed would get honest workers convicted."""
+    first, second = round_.train([Request(SERVER, REFERENCE, round_.training_seed(REFERENCE), "calibrate")] * 2)
+    if not same_bits(np.asarray(first.vector), np.asarray(second.vector)):
+        raise RunError(
+            f"{round_.terms.model.label} gave two results for one seed, so honest twins would disagree. "
+            "Draw all of its randomness from the seed, or use another `defense`."
+        )
 
 
 def _rollback(round_: Round, convicted: list[int], accepted: Sequence[Sequence[Update]]) -> int | None:
