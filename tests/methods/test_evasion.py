@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from twinloop.methods import networks
 from twinloop.methods.evasion import Bim, Fgsm, Pgd, log_odds
+from twinloop.models.neural import Cnn
 
 ATTACKS = [Fgsm(), Bim(), Pgd(steps=10), Pgd(steps=10, restarts=3)]
 
@@ -104,3 +105,24 @@ def test_training_finds_the_least_squares_fit_whatever_the_global_generator_hold
 def test_the_attacks_do_not_import_torch():
     script = "import sys, twinloop.methods.evasion; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "geometry",
+    [{}, {"stride": 2, "padding": 1}, {"stride": (3, 1), "dilation": 2}, {"padding": "same"}, {"groups": 3}],
+)
+def test_the_gradient_through_a_first_convolution_is_that_of_autograd(geometry):
+    layers = [torch.nn.Conv2d(3, 6, 3, **geometry), torch.nn.ReLU(inplace=True), torch.nn.AdaptiveAvgPool2d(2)]
+    check_gradient(networks.seeded(torch.nn.Sequential(*layers, torch.nn.Flatten()), 0))
+
+
+def test_the_gradient_through_the_bundled_cnn_is_that_of_autograd():
+    check_gradient(networks.seeded(Cnn().build((3, 12, 9), 4), 0))
+
+
+def check_gradient(network):
+    x, y = rng().random((5, 3, 12, 9), np.float32), rng().integers(0, 4, 5)
+    logits, gradient = networks.loss_gradient(network)(x, y)
+    network(rows := torch.tensor(x, requires_grad=True)).backward(torch.tensor(log_odds(logits, y)[1]))
+    assert np.abs(gradient).max() > 1e-4
+    np.testing.assert_allclose(gradient, rows.grad, atol=1e-7)

@@ -85,16 +85,19 @@ class Evasion(Component):
     ) -> None:
         """Overwrite the rows of `x` with the worst that are found."""
         starts, steps, share = self.schedule()
-        clean = x.copy()
         # A value that is out of range already may stay where it is: pulling it in could exceed the budget.
-        lowest = np.minimum(np.maximum(x - epsilon, np.asarray(bounds[0], x.dtype)), x)
-        highest = np.maximum(np.minimum(x + epsilon, np.asarray(bounds[1], x.dtype)), x)
+        lowest, highest = np.minimum(x, bounds[0], dtype=x.dtype), np.maximum(x, bounds[1], dtype=x.dtype)
+        if self.random_start or steps * share > 1:
+            np.maximum(lowest, x - epsilon, out=lowest)
+            np.minimum(highest, x + epsilon, out=highest)
+        clean = x.copy() if starts > 1 else x
         worst = np.full(len(x), -np.inf)
         if stop and self.random_start:
             worst[model(x, y)[0].argmax(axis=1) != y] = np.inf
         for _ in range(starts):
             rows = np.flatnonzero(worst < np.inf)
-            point, low, high = clean[rows], lowest[rows], highest[rows]
+            point = clean[rows]
+            low, high = (lowest, highest) if len(rows) == len(x) else (lowest[rows], highest[rows])
             if self.random_start:
                 point += (2 * rng.random(x.shape, np.float32)[rows] - 1) * epsilon
                 _project(point, low, high)

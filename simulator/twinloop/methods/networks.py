@@ -1,10 +1,11 @@
 """Seeding, training and running torch networks. Importing this module imports torch.
 
-Runs share a process, so no result may depend on torch's global generator: use no `nn.Dropout`, and pass
-`generator(seed, purpose)` to every draw.
+Runs share a process, so pass `generator(seed, purpose)` to every draw. What can only use torch's global generator,
+such as `nn.Dropout`, must run within `models.device.pinned`.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from itertools import islice, pairwise
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ from torch import Tensor, nn
 
 from twinloop.arrays import Floats, Ints
 from twinloop.methods.evasion import LossGradient, log_odds
+from twinloop.methods.pixel_gradients import QuickPixelGradients
 from twinloop.models.device import one_thread as one_thread
 from twinloop.streams import derive, stream
 
@@ -90,7 +92,7 @@ def loss_gradient(network: Callable[[Tensor], Tensor]) -> LossGradient:
     """What an evasion attack needs from a network that returns logits. No gradient reaches its weights."""
 
     def answer(x: Floats, y: Ints) -> tuple[Floats, Floats]:
-        with torch.enable_grad():
+        with torch.enable_grad(), QuickPixelGradients() if x.ndim > 2 else nullcontext():
             logits = network(rows := tensor(x).requires_grad_())
         values = logits.detach().numpy()
         (gradient,) = torch.autograd.grad(logits, rows, torch.from_numpy(log_odds(values, y)[1]))
