@@ -47,7 +47,7 @@ def test_no_honest_worker_is_convicted_and_work_is_bounded_whatever_the_others_d
     )
     for minutes in rounds:
         assert set(minutes.verdict.convicted) <= bad
-        assert worker_jobs(minutes) <= 28 * count
+        assert worker_jobs(minutes) <= 30 * count
         assert minutes.idle_rows >= 0
         for tickets in minutes.accepted.values():
             holders = {minutes.ledger[ticket].worker for ticket in tickets}

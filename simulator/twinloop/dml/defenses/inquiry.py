@@ -11,8 +11,8 @@ from twinloop.dml.jobs import SERVER, Purpose
 from twinloop.dml.round import Round
 from twinloop.dml.topology import Pair
 
-MOST_STEPS = 6
-"""Roll calls and redos, before the audits and again after them. Each is at most 2T trainings, which bounds a round."""
+MOST_WORK = 30
+"""Trainings per round, as a multiple of T. No step takes more than 2T, and the audits no more than 3T."""
 
 
 class Inquiry:
@@ -20,6 +20,7 @@ class Inquiry:
         self._round = round_
         self._evidence = evidence
         self._sizes = round_.terms.sizes
+        self._called: set[int] = set()
         self._inferred: int | None = None
         """A border on which some workers were judged by their segment, without being asked."""
 
@@ -57,9 +58,10 @@ class Inquiry:
         self._inferred = border
 
     def settle(self) -> None:
-        """Until every sub-dataset has two agreeing results from workers in good standing, or the steps run out."""
-        for _ in range(MOST_STEPS):
-            if disputed := list(filter(self._evidence.is_disputed, self._round.sub_datasets)):
+        """Until every sub-dataset has two agreeing results from workers in good standing, or the work runs out."""
+        while len(self._round.ledger) <= (MOST_WORK - 5) * self._round.count:
+            unasked = [key for key in self._round.sub_datasets if key not in self._called]
+            if disputed := list(filter(self._evidence.is_disputed, unasked)):
                 # If inference left a liar in good standing, its verdict is the first to doubt.
                 inferred, self._inferred = self._inferred, None
                 settles = {key: int(self._sizes[key]) for key in disputed}
@@ -100,6 +102,7 @@ class Inquiry:
         self._evidence.ask((worker, key, "relearn") for worker in workers)
 
     def _roll_call(self, key: int) -> None:
+        self._called.add(key)
         self._hear(range(self._round.count), key)
         self._evidence.rule(key)
 
