@@ -7,6 +7,7 @@ from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
+from warnings import catch_warnings
 
 from pydantic import ConfigDict, Field
 
@@ -104,6 +105,11 @@ class Logistic(Classifier):
 
         return LogisticRegression(C=self.c, max_iter=self.iterations)
 
+    def fit(self, x: Any, y: Ints, classes: Sequence[str], seed: int, **parameters: Any) -> Trained:
+        # A limit that was set is meant, as in a paper's experiment.
+        with catch_warnings(action="ignore" if "iterations" in self.model_fields_set else None):
+            return super().fit(x, y, classes, seed, **parameters)
+
 
 class NaiveBayes(Classifier):
     """Gaussian naive Bayes."""
@@ -142,6 +148,33 @@ class Xgboost(Classifier):
         )
 
 
+class Boosted(Classifier):
+    """A strong learner for tables: the mean of two XGBoost models of different depth."""
+
+    name = "boosted"
+
+    def build(self, seed: int) -> Any:
+        from twinloop.methods.strong import BoostedPair
+
+        return BoostedPair(seed)
+
+
+class Network(Classifier):
+    """A strong learner for images: a neural network on the first principal components."""
+
+    name = "network"
+
+    def build(self, seed: int) -> Any:
+        from twinloop.methods.strong import ComponentNetwork
+
+        return ComponentNetwork(seed)
+
+
+def strong_learner(shape: Sequence[int], classes: int) -> Classifier:
+    """For encoded rows of this shape. Boosting grows a tree per class, too slowly if there are many features too."""
+    return Network() if len(shape) > 1 or (classes > 2 and shape[0] * classes > 5000) else Boosted()
+
+
 class Own(Classifier):
     """The user's estimator, or a class or function that returns one. Further keys are passed to it."""
 
@@ -175,7 +208,8 @@ class Own(Classifier):
         labels = list(range(len(self.classes or ())) if own is None else own)
         if self.classes and len(self.classes) != len(labels):
             raise InputError(f"model.classes: give one name for each of the model's classes, {brief(labels)}.")
-        return matched(self.code, labels, self.classes or labels, classes)
+        fix = f"In `model.classes`, list the data's name for each of {brief(labels)}, in that order."
+        return matched(self.code, labels, self.classes or labels, classes, fix)
 
     def check(self, x: Any, classes: Sequence[str]) -> None:
         if self.fitted:
@@ -230,7 +264,7 @@ class Classifiers(Family[Classifier]):
     """Use as `model: Annotated[Classifier, Classifiers(default=Tree).validator] = DEFAULTS`."""
 
     def __init__(self, default: type[Classifier]) -> None:
-        members = (Tree, Forest, Knn, Logistic, NaiveBayes, Xgboost)
+        members = (Tree, Forest, Knn, Logistic, NaiveBayes, Xgboost, Boosted, Network)
         super().__init__(Classifier, *members, default=default, adapt=lambda _: Own)
 
     def _build_own(self, given: Any, parameters: dict[str, Any], context: dict[str, Any]) -> Classifier:

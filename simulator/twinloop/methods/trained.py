@@ -55,39 +55,44 @@ class Trained:
         import pandas as pd
 
         codes, answers = pd.factorize(np.ravel(self.estimator.predict(x)), use_na_sentinel=False)
-        known = {_spelling(label): position for label, position in zip(self.labels, self.positions, strict=True)}
-        if strange := [answer for answer in answers if _spelling(answer) not in known]:
+        known = {spelling(label): position for label, position in zip(self.labels, self.positions, strict=True)}
+        if strange := [answer for answer in answers if spelling(answer) not in known]:
             raise ValueError(f"it predicts {strange[0]}, which is none of its classes ({brief(self.labels)})")
-        return np.array([known[_spelling(answer)] for answer in answers], np.intp)[codes]
+        return np.array([known[spelling(answer)] for answer in answers], np.intp)[codes]
 
 
 def fit(estimator: Any, x: Any, y: Ints, classes: Sequence[str], **parameters: Any) -> Trained:
     """Fit in place. The classes that `y` holds are numbered from 0 with no gap, as XGBoost requires."""
     present, codes = np.unique(y, return_inverse=True)
+    if len(present) == 1:
+        from sklearn.dummy import DummyClassifier
+
+        # A fold or a resample of few rows can hold one class, which most estimators refuse.
+        estimator, parameters = DummyClassifier(), {}
     estimator.fit(x, codes, **parameters)
     return Trained(estimator, tuple(range(len(present))), present, tuple(classes))
 
 
-def matched(source: Any, labels: Sequence[Any], names: Sequence[Any], classes: Sequence[str]) -> Trained:
+def matched(source: Any, labels: Sequence[Any], names: Sequence[Any], classes: Sequence[str], fix: str) -> Trained:
     """Match a fitted model's classes, which go by `names`, to the data's.
 
     Either side may have further classes. If both do, they are more likely the same ones under other names.
     """
-    known = {_spelling(name): position for position, name in enumerate(classes)}
-    spelled = [_spelling(name) for name in names]
+    known = {spelling(name): position for position, name in enumerate(classes)}
+    spelled = [spelling(name) for name in names]
     if len(set(spelled)) < len(spelled):
         raise InputError(f"model.classes: name each class once, not {brief(names)}.")
-    extra = [str(name) for name in names if _spelling(name) not in known]
+    extra = [str(name) for name in names if spelling(name) not in known]
     if extra and known.keys() - set(spelled):
         raise InputError(
-            f"model: its classes are {brief(names)}, and the data's are {brief(classes)}. They are matched by name. "
-            f"In `model.classes`, list the data's name for each of {brief(labels)}, in that order."
+            f"model: its classes are {brief(names)}, and the data's are {brief(classes)}. "
+            f"They are matched by name. {fix}"
         )
-    known |= {_spelling(name): len(classes) + position for position, name in enumerate(extra)}
+    known |= {spelling(name): len(classes) + position for position, name in enumerate(extra)}
     return Trained(source, tuple(labels), np.array([known[name] for name in spelled]), (*classes, *extra))
 
 
-def _spelling(label: Any) -> str:
+def spelling(label: Any) -> str:
     """1, 1.0 and '1' are one class, and so are True and 'true'."""
     text = (label.decode() if isinstance(label, bytes) else str(label)).strip()
     whole, point, decimals = text.partition(".")
