@@ -15,6 +15,7 @@ from twinloop.data.loading import load_dataset
 from twinloop.data.spec import DataSpec
 from twinloop.data.splits import train_test
 from twinloop.methods.classifiers import Boosted
+from twinloop.streams import derive
 
 LOSSES = np.array([[0, 20], [5, 1]])
 
@@ -32,8 +33,9 @@ def main():
     for seed in table.index:
         train, test = train_test(dataset, 0.2, seed)
         x, y = encode(dataset, train).x, dataset.y
+        # With this seed, its final model is the very one that `calibrated` uses.
         tuned = TunedThresholdClassifierCV(
-            Boosted().build(seed),
+            Boosted().build(derive(seed, "fold", 0) % 2**31),
             scoring=make_scorer(mean_loss, greater_is_better=False),
             cv=StratifiedKFold(5, shuffle=True, random_state=seed),
         ).fit(x[train], y[train])

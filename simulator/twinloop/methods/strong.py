@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from twinloop.arrays import Floats, Ints
+from twinloop.arrays import Floats
+from twinloop.methods.value_shares import ValueShares
 from twinloop.streams import stream
 
 
@@ -19,28 +20,42 @@ class _Learner(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class BoostedPair(_Learner):
-    """The mean log-odds of two XGBoost models, of depth 6 and 10, whose trees each see a part of the features."""
+    """The mean log-odds of two XGBoost models, of depth 6 and 10, whose trees each see a part of the features.
+
+    The first also gets the features of `ValueShares`.
+    """
 
     def fit(self, x: Floats, y: Any, sample_weight: Floats | None = None) -> Self:
         import xgboost
 
         self.classes_, codes = np.unique(y, return_inverse=True)
-        rows = xgboost.QuantileDMatrix(x, codes, weight=sample_weight, nthread=1)
+        self.shares_ = ValueShares.fit(x, codes)
+        extended = np.hstack([x, self.shares_.cross_fitted(x, codes, stream(self.random_state, "value shares"))])
         count = len(self.classes_)
         task = {"objective": "multi:softprob", "num_class": count} if count > 2 else {"objective": "binary:logistic"}
-        common = {**task, "eta": 0.08, "seed": self.random_state, "nthread": 1}
         # With fewer than 8 features to a tree, it would rarely hold two that matter only together.
         least = min(8 / x.shape[1], 1)
         pair = [
-            {"max_depth": 6, "colsample_bytree": max(0.3, least)},
-            {"max_depth": 10, "colsample_bytree": max(0.2, least), "min_child_weight": 0.1, "lambda": 3},
+            (extended, {"max_depth": 6, "colsample_bytree": max(0.3, least)}),
+            (x, {"max_depth": 10, "colsample_bytree": max(0.2, least), "min_child_weight": 0.1, "lambda": 3}),
         ]
-        self.boosters_ = [xgboost.train(common | own, rows, 300) for own in pair]
+        self.boosters_ = [
+            xgboost.train(
+                {**task, **own, "eta": 0.08, "seed": self.random_state, "nthread": 1},
+                xgboost.QuantileDMatrix(features, codes, weight=sample_weight, nthread=1),
+                300,
+            )
+            for features, own in pair
+        ]
         return self
 
     def predict_proba(self, x: Floats) -> Floats:
-        margins = [booster.inplace_predict(x, predict_type="margin") for booster in self.boosters_]
-        mean = np.add(*margins, dtype=np.float64) / 2
+        extended = np.hstack([x, self.shares_(x)])
+        first, second = (
+            booster.inplace_predict(features, predict_type="margin")
+            for booster, features in zip(self.boosters_, (extended, x), strict=True)
+        )
+        mean = (first.astype(np.float64) + second) / 2
         probabilities: Floats = softmax(mean if mean.ndim == 2 else np.outer(mean, [0, 1]), axis=1)
         return probabilities
 
@@ -74,20 +89,3 @@ class ComponentNetwork(_Learner):
 
     def _reduced(self, x: Floats) -> Floats:
         return np.asarray(self.components_.transform(x) / self.scale_, np.float32)
-
-
-def jaggedness(column: Floats, y: Ints) -> float:
-    """χ² per degree of freedom between the classes of neighboring values, of those that occur 10 times or more.
-
-    It is near 1 where the classes change smoothly along the column, and 0 where too few values recur to tell.
-    """
-    values, which = np.unique(column, return_inverse=True)
-    classes = int(y.max()) + 1
-    counts = np.bincount(which * classes + y, minlength=len(values) * classes).reshape(-1, classes)
-    if len(counts := counts[counts.sum(axis=1) >= 10]) < 20:
-        return 0.0
-    pairs = np.stack([counts[:-1], counts[1:]])
-    expected = pairs.sum(axis=0) * pairs.sum(axis=2, keepdims=True) / pairs.sum(axis=(0, 2))[:, None]
-    squares = np.square(pairs - expected) / np.where(expected, expected, 1)
-    # One step, such as that from zero to the rest, is no reason: trees find it anyway.
-    return float(np.quantile(squares.sum(axis=(0, 2)), 0.75) / (classes - 1))

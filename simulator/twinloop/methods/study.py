@@ -51,6 +51,7 @@ def form_of(model: Classifier) -> Form:
 @dataclass(frozen=True, eq=False)
 class CrossFitted:
     members: list[Trained]
+    """The model of all the rows, and then that of each fold."""
     form: Form
     held: Ints
     """The rows that a fold held out, fold by fold."""
@@ -103,16 +104,14 @@ class Study:
         return self.prepare(take(self.dataset.x, rows), take(self.dataset.raw, rows))
 
     def cross_fit(self, model: Classifier) -> CrossFitted:
-        # By time, every fold stops short of the latest rows, and most of them far short.
-        by_time, everything = self.dataset.split == "time", np.arange(len(self.rows))
+        everything = np.arange(len(self.rows))
         calls = [
             (model, self.shared, self.y, self.classes, derive(self.seed, "fold", fold), *rows)
-            for fold, rows in enumerate([*self.folds, *[(everything, everything[:1])] * by_time])
+            for fold, rows in enumerate([(everything, everything[:1]), *self.folds])
         ]
         members, parts = zip(*self.backend.map(_fold, calls), strict=True)
         held = np.concatenate([held for _, held in self.folds])
-        kept = list(members[-2:] if by_time else members)
-        return CrossFitted(kept, form_of(model), held, np.concatenate(parts[: len(self.folds)]))
+        return CrossFitted(list(members), form_of(model), held, np.concatenate(parts[1:]))
 
 
 def _fold(

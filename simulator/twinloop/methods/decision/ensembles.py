@@ -62,7 +62,7 @@ def single(study: Study, model: Classifier, class_weights: Sequence[Floats | Non
 
 
 def calibrated(study: Study, model: Classifier) -> Members:
-    """The folds' models, calibrated on the rows that each did not see. A fitted model has seen none."""
+    """The model of all the rows and then the folds', calibrated on held-out rows. For a fitted model, all are."""
     if model.is_fitted:
         trained = model.load(study.dataset.classes)
         return Members([trained], "raw", Pool.fit([trained.probabilities(study.inputs.raw)], study.y, [1]))

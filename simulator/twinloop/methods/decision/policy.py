@@ -38,6 +38,9 @@ class Policy:
         scores, settings = self.ensemble.scores(inputs), self.rules.bootstrap
         if self.method == "uncertainty":
             probabilities = class_shares(scores, self.problem.harmful, settings.threshold, settings.distribution)
+        elif self.method == "calibrated":
+            # The model of all the rows does better than the mean of the folds', which serve only for the deviation.
+            probabilities = scores[0]
         else:
             probabilities = scores.mean(axis=0, dtype=np.float64)
         return probabilities, minimum_prediction_deviation(scores)

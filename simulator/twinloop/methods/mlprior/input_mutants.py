@@ -54,7 +54,8 @@ class Blanks:
                 mutant[name] = pd.Series(value, mutant.index, x[name].dtype)
             return rows, mutant
         flat = x.reshape(len(x), -1)
-        mutant = flat[rows := np.flatnonzero((flat[:, chosen] != self.values[chosen]).any(axis=1))]
+        rows = np.flatnonzero((flat.T[chosen] != self.values[chosen, None]).any(axis=0))
+        mutant = flat.take(rows, axis=0)
         mutant[:, chosen] = self.values[chosen]
         return rows, mutant.reshape(-1, *x.shape[1:])
 

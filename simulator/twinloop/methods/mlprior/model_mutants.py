@@ -68,21 +68,6 @@ def linear(estimator: Any, x: Any, weights: Floats) -> Ints:
     return predictions
 
 
-def neighbors(estimator: Any, x: Any, ks: Ints) -> tuple[Floats, Ints]:
-    """The model's own probabilities and its mutants' predictions, from one search for the largest k."""
-    own, labels = estimator.n_neighbors, np.eye(len(estimator.classes_), dtype=np.int32)[estimator._y]
-    distances, nearest = estimator.kneighbors(x, min(max(ks.max(), own) + 1, estimator.n_samples_fit_))
-    running = labels[nearest].cumsum(axis=1)
-    votes = {}
-    for k in {own, *ks.tolist()}:
-        votes[k] = running[:, k - 1].copy()
-        # Which of several equally distant rows a search keeps depends on k, so those rows are searched again.
-        if k < distances.shape[1] and len(tied := np.flatnonzero(distances[:, k - 1] == distances[:, k])):
-            again = estimator.kneighbors(x.iloc[tied] if hasattr(x, "iloc") else x[tied], k, return_distance=False)
-            votes[k][tied] = labels[again].sum(axis=1)
-    return votes[own] / own, np.array([votes[k].argmax(axis=1) for k in ks.tolist()])
-
-
 def threshold(probabilities: Floats, thresholds: Floats) -> Ints:
     """(mutants, rows). Of a row's two likeliest classes, the later wins if its share of the two is above the threshold.
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from twinloop.arrays import Bools, Floats, Ints
 from twinloop.data.dataset import Table
 from twinloop.methods.mlprior import model_mutants
 from twinloop.methods.mlprior.input_mutants import Blanks
+from twinloop.methods.mlprior.neighbors import Electorate
 from twinloop.methods.mlprior.settings import Mutants
 from twinloop.methods.study import Form, Inputs
 from twinloop.methods.trained import Trained
@@ -59,20 +61,15 @@ class Probe:
         probabilities, predictions, models = self.mutate_model(x)
         return Sighting(probabilities, predictions, models, self.mutate_inputs(x, predictions))
 
-    def mutate_model(self, x: Any) -> tuple[Floats, Ints, Bools]:
-        """A pipeline's last step is mutated, and the steps before it run once."""
-        *steps, model = _steps(self.target.estimator)
-        for step in steps:
-            x = step.transform(x)
-        last, positions = replace(self.target, source=model), self.target.positions
-        rule, drawn = (
-            model_mutants.rule_for(model),
-            model_mutants.draw(model, self.settings, stream(self.seed, "models")),
-        )
-        if rule == "neighbors":
-            own, mutants = model_mutants.neighbors(model, x, drawn)
-            probabilities: Floats = np.zeros((len(own), len(last.classes)))
-            probabilities[:, positions] = own
+    def mutate_model(self, x: Table) -> tuple[Floats, Ints, Bools]:
+        """The probabilities, the predictions and the bits. Of a pipeline, the last step is mutated."""
+        x, model, positions = self._transformed(x), self._model, self.target.positions
+        last, rule = replace(self.target, source=model), model_mutants.rule_for(model)
+        drawn = model_mutants.draw(model, self.settings, stream(self.seed, "models"))
+        if self._electorate:
+            votes = self._electorate.votes(x, [model.n_neighbors, *drawn])
+            own, mutants = votes[model.n_neighbors] / model.n_neighbors, np.array([votes[k].argmax(1) for k in drawn])
+            probabilities = own @ np.eye(len(last.classes))[positions]
         else:
             own = (probabilities := last.probabilities(x))[:, positions]
             if rule == "threshold":
@@ -86,16 +83,34 @@ class Probe:
         return probabilities, positions[chosen], (mutants != chosen.astype(mutants.dtype)).T
 
     def mutate_inputs(self, x: Table, predictions: Ints) -> Bools:
-        is_slow = model_mutants.rule_for(_steps(self.target.estimator)[-1]) == "neighbors"
-        count = self.settings.inputs or (5 if is_slow else 20)
+        count = self.settings.inputs or (5 if self._electorate else 20)
         masks = self.blanks.draw(count, self.settings.columns, stream(self.seed, "inputs"))
         distinct, which = np.unique(masks, axis=0, return_inverse=True)
         changed = np.zeros((len(distinct), len(x)), bool)
         for bits, mask in zip(changed, distinct, strict=True):
             rows, mutant = self.blanks.mutate(x, mask)
             if len(rows):
-                bits[rows] = self.target.predict(mutant) != predictions[rows]
+                bits[rows] = self._predict(mutant) != predictions[rows]
         return changed[which.ravel()].T
+
+    def _predict(self, x: Table) -> Ints:
+        if not self._electorate:
+            return self.target.predict(x)
+        [votes] = self._electorate.votes(self._transformed(x), [self._model.n_neighbors]).values()
+        return self.target.positions.take(np.asarray(votes.argmax(axis=1)))
+
+    def _transformed(self, x: Any) -> Any:
+        for step in _steps(self.target.estimator)[:-1]:
+            x = step.transform(x)
+        return x
+
+    @property
+    def _model(self) -> Any:
+        return _steps(self.target.estimator)[-1]
+
+    @cached_property
+    def _electorate(self) -> Electorate | None:
+        return Electorate(self._model) if model_mutants.rule_for(self._model) == "neighbors" else None
 
 
 def _steps(estimator: Any) -> list[Any]:

@@ -51,8 +51,7 @@ class Ranking:
             for method, ranker in self.rankers.items()
         }
         if self.pool and self.second:
-            x = inputs.form(self.second.form)
-            opinion = np.mean([member.probabilities(x) for member in self.second.members], axis=0)
+            opinion = self.second.members[0].probabilities(inputs.form(self.second.form))
             scores["cross-fitted"] = self.pool(_opinions(opinion, sighting.predictions, sighting.assurance()))[:, 1]
         return sighting, scores
 
@@ -101,7 +100,7 @@ def learn(
         predictions, assurance = map(np.concatenate, zip(*copies, strict=True))
     errors = (predictions != study.y[second.held]).astype(int)
     pool = Pool.fit(_opinions(second.probabilities, predictions, assurance), errors, TRUST)
-    return replace(ranking, second=second, pool=pool)
+    return replace(ranking, second=replace(second, members=second.members[:1]), pool=pool)
 
 
 def _train(
