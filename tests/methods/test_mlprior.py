@@ -115,7 +115,10 @@ def test_the_class_trains_an_unfitted_model_the_same_on_any_number_of_threads():
         ({"apply": "absent.csv"}, "absent.csv"),
         ({"mutants": {"thresholds": [0.8, 0.3]}}, "lower"),
         ({"model": {"name": LogisticRegression(), "fitted": True}}, "classes_"),
-        ({"model": {"name": LogisticRegression().fit(pd.DataFrame({"age": [0, 1]}), [0, 1]), "fitted": True}}, "cannot score"),
+        (
+            {"model": {"name": LogisticRegression().fit(pd.DataFrame({"age": [0, 1]}), [0, 1]), "fitted": True}},
+            "cannot score",
+        ),
     ],
 )
 def test_bad_input_is_refused_before_any_run(files, keys, message):

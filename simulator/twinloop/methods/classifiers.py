@@ -14,7 +14,7 @@ from pydantic import ConfigDict, Field
 from twinloop.arrays import Ints
 from twinloop.errors import InputError, brief
 from twinloop.methods.trained import Trained, fit, matched
-from twinloop.scenario.schema import Component, Family, Name
+from twinloop.scenario.schema import Component, Family, Name, folder_of
 
 if TYPE_CHECKING:
     from twinloop.scenario.code import Code
@@ -275,6 +275,6 @@ class Classifiers(Family[Classifier]):
                 (component.label, component.code.digest, repr(parameters)),
             )
             if key not in made:
-                made[key] = component.made(context.get("folder", Path()))
+                made[key] = component.made(folder_of(given, context))
             component._code = made[key]
         return component

@@ -12,6 +12,8 @@ from twinloop.errors import InputError, brief
 if TYPE_CHECKING:
     from twinloop.scenario.code import Code
 
+RELABEL = "Label `y` as the model's training rows were labeled."
+
 
 @dataclass(frozen=True, eq=False)
 class Trained:
@@ -73,7 +75,9 @@ def fit(estimator: Any, x: Any, y: Ints, classes: Sequence[str], **parameters: A
     return Trained(estimator, tuple(range(len(present))), present, tuple(classes))
 
 
-def matched(source: Any, labels: Sequence[Any], names: Sequence[Any], classes: Sequence[str], fix: str) -> Trained:
+def matched(
+    source: Any, labels: Sequence[Any], names: Sequence[Any], classes: Sequence[str], fix: str = RELABEL
+) -> Trained:
     """Match a fitted model's classes, which go by `names`, to the data's.
 
     Either side may have further classes. If both do, they are more likely the same ones under other names.

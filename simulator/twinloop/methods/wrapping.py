@@ -53,7 +53,7 @@ class Given(Classifier):
 
     def load(self, classes: Sequence[str]) -> Trained:
         labels = list(self.estimator.classes_)
-        return matched(self.estimator, labels, labels, classes, "Label `y` as the model's training rows were labeled.")
+        return matched(self.estimator, labels, labels, classes)
 
 
 class Wrapper(BaseEstimator):  # type: ignore[misc]

@@ -26,15 +26,11 @@ DRAWN = ("cross-fitted", "mlprior", "attributes", "deepgini", "random")
 
 
 def blocks(results: Results) -> list[Block]:
-    runs = results.runs.assign(
-        _target=results.runs["run"].map(
-            {key: record.config["model"]["name"] for key, record in results.records.items()}
-        ),
-        _variant=results.runs["run"].map(
-            {key: record.config["variant"]["name"] for key, record in results.records.items()}
-        ),
-        _data=results.runs["run"].map({key: record.data["name"] for key, record in results.records.items()}),
-    )
+    named = {
+        key: (record.config["model"]["name"], record.config["variant"]["name"], record.data["name"])
+        for key, record in results.records.items()
+    }
+    runs = results.runs.join(pd.DataFrame(named.values(), list(named), ["_target", "_variant", "_data"]), on="run")
     keys = [key for key in results.keys if key != "method"]
     ranked = applied(results, "ranked.csv", "with the likeliest error first")
     if runs["apfd"].isna().all():
