@@ -67,7 +67,7 @@ def workers(folder: Path, args: argparse.Namespace) -> None:
             "attacker": {"count": 200},
             "defense": "traced",
         }
-        samples = list(watch(scenario, folder, 0.1))
+        samples = list(watch(scenario, folder, 0.2))
         peak = max(sample.all_mb for sample in samples) / 1000
         print(f"| {model} | {peak:.2f} GB | {samples[-1].seconds:.1f} | {samples[-1].cpu_seconds:.1f} |", flush=True)
 

@@ -8,7 +8,7 @@ import twinloop
 
 USERS_CODE = """
 import os, signal, time
-from pathlib import Path
+import psutil
 from twinloop import Defense, Verdict
 from twinloop.dml import simulation
 from twinloop.dml.defenses.cross_learning import CrossLearning
@@ -28,10 +28,11 @@ class Fragile(Logistic):
     doomed: bool = False
 
     def train(self, *arguments):
-        if once("kill-worker") or self.doomed:
-            die()
-        if once("hang-worker"):
-            time.sleep(8)  # the hang
+        if psutil.Process().name().startswith("ray::Worker"):
+            if once("kill-worker") or self.doomed:
+                die()
+            if once("hang-worker"):
+                time.sleep(8)  # the hang
         return Logistic().train(*arguments)
 
 class Suspicious(Defense):
