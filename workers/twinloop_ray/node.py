@@ -64,6 +64,7 @@ def started(
             yield Started(reply["address"], reply["host"], keeper)
         finally:
             keeper.terminate()
+            keeper.wait()
 
 
 def reach(address: str, wait: float = 0) -> tuple[str, str]:
