@@ -55,6 +55,12 @@ def watch(scenario: dict, folder: Path, every: float) -> Iterator[Sample]:
     assert command.returncode == 0
 
 
+def cpu_seconds(name: str = "") -> float:
+    """Of this process and those below it, or of those among them whose name starts so."""
+    family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    return sum(sum(process.cpu_times()[:2]) for process in family if process.name().startswith(name))
+
+
 def workers(folder: Path, args: argparse.Namespace) -> None:
     print("| model | peak memory | seconds | CPU seconds |\n|---|---|---|---|")
     for model in args.models:
@@ -118,16 +124,16 @@ def growth(folder: Path, args: argparse.Namespace) -> None:
         "10 × workers": ["workers.count=500", "attacker.count=100"],
         "10 × rounds": ["training.rounds=100"],
     }
-    seconds = {}
+    seconds, cpu = {}, {}
     with Runner(Resources()) as runner:
         for name, settings in changes.items():
             plan = make_plan(base, [override(setting) for setting in settings])
-            started = time.perf_counter()
+            started, used = time.perf_counter(), cpu_seconds()
             assert not runner.execute(plan, folder / name, share=False, report=False).manifest.failures
-            seconds[name] = time.perf_counter() - started
-    print("| change | seconds | times the base |\n|---|---|---|")
+            seconds[name], cpu[name] = time.perf_counter() - started, cpu_seconds() - used
+    print("| change | seconds | times the base | CPU seconds | times the base |\n|---|---|---|---|---|")
     for name in list(changes)[1:]:
-        print(f"| {name} | {seconds[name]:.2f} | {seconds[name] / seconds['base']:.1f} |")
+        print(f"| {name} |", *(f"{of[name]:.2f} | {of[name] / of['base']:.1f} |" for of in (seconds, cpu)))
 
 
 def main() -> None:

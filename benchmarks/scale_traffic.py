@@ -9,8 +9,8 @@ is the size of every call and answer as Ray serializes it. CPU times come from a
 import argparse
 from copy import copy
 
-import psutil
 import ray
+from scale import cpu_seconds
 
 from twinloop.backend import Resources, open_backend
 from twinloop.data.encoding import encode
@@ -18,7 +18,7 @@ from twinloop.data.splits import train_test
 from twinloop.kinds import Context
 from twinloop.plan import make_plan
 
-ROUNDS = 4
+ROUNDS = 3
 
 
 class CountingPool:
@@ -53,11 +53,6 @@ def counting(backend, totals):
     return view
 
 
-def cpu_seconds(actor: str) -> float:
-    family = psutil.Process().children(recursive=True)
-    return sum(sum(process.cpu_times()[:2]) for process in family if process.name().startswith(f"ray::{actor}"))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data", default="fashion-mnist")
@@ -79,11 +74,11 @@ def main() -> None:
                 }
                 run, totals = make_plan(scenario).runs[0], {"bytes": 0, "calls": 0}
                 run.config.run(Context(run.dataset, counting(backend, totals), share_trainings=False))
-                before = cpu_seconds("Server"), cpu_seconds("Worker")
+                before = cpu_seconds("ray::Server"), cpu_seconds("ray::Worker")
                 ledger = run.config.run(Context(run.dataset, backend, share_trainings=False)).tables["ledger"]
                 server, others = (
-                    (cpu_seconds("Server") - before[0]) / ROUNDS,
-                    (cpu_seconds("Worker") - before[1]) / ROUNDS,
+                    (cpu_seconds("ray::Server") - before[0]) / ROUNDS,
+                    (cpu_seconds("ray::Worker") - before[1]) / ROUNDS,
                 )
                 rows = encode(run.dataset, train_test(run.dataset, run.config.data.test_share, 0)[0])
                 weights = run.config.model.initial(rows, 0).size
