@@ -1,7 +1,6 @@
 """What this process may use of its machine. A container or a Slurm job gets less than the machine has."""
 
 import os
-import resource
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from math import ceil
@@ -28,7 +27,9 @@ def available_cores() -> int:
 
 def available_memory() -> int:
     """The machine's memory in bytes, or the lowest cap on this process."""
-    limits = [psutil.virtual_memory().total, resource.getrlimit(resource.RLIMIT_AS)[0]]
+    limits = [psutil.virtual_memory().total]
+    if psutil.LINUX:
+        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
     for group in _groups("memory"):
         limits += _numbers(group / "memory.max", group / "memory.limit_in_bytes")
     return min(limit for limit in limits if limit > 0)
