@@ -10,6 +10,7 @@ from typing import Any
 import ray
 
 from twinloop.backend import Resources
+from twinloop.errors import InputError
 from twinloop.layout import HERE, MOST_LANES, Layout, Node, lay_out
 from twinloop.stalls import duration
 from twinloop.terminal import err, say
@@ -28,7 +29,8 @@ class Crew:
         """What every node must have. None while the only node is this machine."""
         self._resources = resources
         self._lock = Lock()
-        self._checked: set[str] = set()
+        self._fit: dict[str, bool] = {}
+        """By node id, whether it has that software."""
         self._surveyed = 0.0
         self._layout: Layout | None = None
         self._actors: list[Any] = []
@@ -85,17 +87,26 @@ class Crew:
                 self.software = members.software()
             with suppress(*actors.CRASHES):
                 if self.software:
-                    new = [node for node in nodes if node.id not in self._checked]
-                    for node, theirs in zip(new, self.gather(list(map(members.ask_software, new))), strict=True):
-                        members.require(self.software, node.name, theirs)
-                        self._checked.add(node.id)
-                if nodes:
+                    self._admit([node for node in nodes if node.id not in self._fit], self.software)
+                if nodes := [node for node in nodes if self._fit.get(node.id, True)]:
                     return nodes
             if (waited := time.monotonic() - began) >= 2 * 4**messages:
                 what = "the nodes to answer" if nodes else "a node that offers cores to join the cluster"
                 say(f"Waiting for {what} ({duration(waited)} so far).", err)
                 messages += 1
             self.pause()
+
+    def _admit(self, nodes: list[Node], software: dict[str, str]) -> None:
+        """Other software is an error at the start. A node that brings it later must not end a sweep."""
+        for node, theirs in zip(nodes, self.gather(list(map(members.ask_software, nodes))), strict=True):
+            try:
+                members.require(software, node.name, theirs)
+                self._fit[node.id] = True
+            except InputError as error:
+                if not self._layout:
+                    raise
+                say(f"{error} That node gets no actors.", err)
+                self._fit[node.id] = False
 
     def _survey(self) -> Layout:
         layout = lay_out(self._resources, self._nodes())
