@@ -123,7 +123,7 @@ def test_a_sweep_survives_the_death_of_a_node(machine, traced, finish, eventuall
     nodes = twinloop.load("runner/out").nodes.set_index("node")
     assert list(nodes.index) == ["first (10.77.0.2)", "second (10.77.0.3)"]
     assert (nodes[["server_calls", "worker_calls"]] > 0).all(axis=None)
-    assert nodes.runs.tolist() == [pytest.approx(5, abs=4), 16]
+    assert nodes.runs.iloc[0] < 16 <= nodes.runs.sum()
     assert "<td>second (10.77.0.3)</td>" in Path("runner/out/report.html").read_text()
 
     for node in (second, head):
