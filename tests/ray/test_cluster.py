@@ -79,12 +79,13 @@ def machine(launch, tmp_path):
             f"ip address add 10.77.0.{number}/24 dev eth0",
             "ip link set eth0 up",
             "ip link set lo up",
+            "mount -t tmpfs none /dev/shm",
             f"cd '{tmp_path}/runner'" if name == "runner" else f"mount -t tmpfs none '{tmp_path}/runner'",
             'exec unshare --pid --fork --kill-child --mount-proc env -u PYTEST_CURRENT_TEST "$@"',
         ]
         enter = [] if as_root else ["nsenter", "-t", str(hub.pid), "--user", "--preserve-credentials"]
         isolate = ["unshare", "--net", "--uts", "--mount", "sh", "-c", " && ".join(setup), "sh"]
-        return launch([*enter, *isolate, *command], RAY_AUTH_TOKEN=token, **variables)
+        return launch([*enter, *isolate, *command], RAY_AUTH_TOKEN=token, TMPDIR="/dev/shm", **variables)
 
     return start
 
