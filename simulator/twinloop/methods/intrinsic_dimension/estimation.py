@@ -60,7 +60,10 @@ def auto(sample: Sample) -> Estimate:
     codes = sample.pca.codes(sample.x, min(span.dimension, sample.pca.rank))
     twin = stream(sample.seed, "twin").permuted(codes, axis=0)
     steepness, local = _local_knee(codes[:, :CHART_FEATURES], twin[:, :CHART_FEATURES])
-    local = replace(local, errors=local.errors / sample.x.shape[1])
+    # The charts reconstruct nothing outside the components that they see, and all of those at full size.
+    seen = min(codes.shape[1], CHART_FEATURES, len(span.errors) - 1)
+    inside = np.r_[local.errors, [0] * (len(local.errors) == seen)]
+    local = replace(local, errors=inside / sample.x.shape[1] + span.errors[seen])
     if steepness >= SHARP:
         return local
     candidates = [local] if steepness >= BLUNT or (steepness >= FAINT and _follows(codes, local.dimension)) else []

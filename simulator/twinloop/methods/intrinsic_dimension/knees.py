@@ -39,6 +39,8 @@ def sharpness(errors: Floats) -> Floats:
 
 def sharpest_knee(errors: Floats, features: int) -> Estimate:
     values = sharpness(errors)
+    # A network's last few sizes are hardly trained, so a curve that was cut short ends in a false knee.
+    values = values[: 3 * (len(errors) - 1) // 4 if len(errors) <= features else None]
     if not (values >= CLEAR).any():
         return Estimate(features, "no knee", errors)
     return Estimate(int(values.argmax()) + 1, "knee", errors)

@@ -14,12 +14,13 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from twinloop.methods.intrinsic_dimension.settings import CLOSED_FORMS, DEFENSES, VARIANTS
 from twinloop.results.blocks import Block
-from twinloop.results.curves import MOST_PANELS, Layout, draw_curves, groups, label, legend, style
+from twinloop.results.curves import Layout, draw_curves, groups, label, legend, style
 from twinloop.results.tables import Results
 from twinloop.results.text import describe, show
 
 ATTACKS = {"fgsm_accuracy": "Accuracy under FGSM", "bim_accuracy": "Accuracy under BIM"}
 ATTACKS |= {"adaptive_accuracy": "Accuracy under adaptive PGD"}
+MOST_PANELS = 20
 ESTIMATORS = (*CLOSED_FORMS, *VARIANTS)
 
 
@@ -89,16 +90,16 @@ def _against_truth(estimates: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
 
 def _draw_knees(figure: Figure, panels: list[tuple[dict[str, Any], pd.DataFrame]], curves: pd.DataFrame) -> None:
-    columns = 2 if len(panels) == 4 else min(len(panels), 3)
+    columns = 2 if len(panels) == 4 else 4 if len(panels) > 6 else min(len(panels), 3)
     height = ceil(len(panels) / columns)
-    figure.set_size_inches((6.4, 4.6) if len(panels) == 1 else (3.3 * columns + 0.3, 2.7 * height + 0.6))
+    figure.set_size_inches((6.4, 4.6) if len(panels) == 1 else (min(3.3 * columns, 10.4) + 0.3, 2.5 * height + 0.6))
     handles: dict[str, Any] = {}
     for position, (point, rows) in enumerate(panels):
         axes = figure.add_subplot(height, columns, position + 1)
         own = curves[(curves["run"] == rows["run"].iloc[0]) & (curves.get("class", "") == point.get("class", ""))]
         first = next(rows.itertuples())
         name = label({key: f"class {value}" if key == "class" else value for key, value in point.items()})
-        axes.set_title(f"{fill(shorten(name, 80), 40)}\n{first.method}: {_worded(first)}".strip())
+        axes.set_title(f"{fill(shorten(name, 60), 30)}\n{first.method}: {_worded(first)}".strip())
         axes.set(xlabel="Latent size", ylabel="Share of error left" * (position % columns == 0), yscale="log")
         handles |= _draw_panel(axes, rows, own)
     legend(figure, handles)

@@ -21,7 +21,7 @@ class Autoencoding(Section):
     activation: Literal["linear", "relu", "sigmoid", "silu", "tanh"] = "silu"
     """Between the layers. The code and the output are always linear."""
     largest: Annotated[int, Field(ge=2)] = 32
-    """The largest latent size. A knee must lie below it."""
+    """The largest latent size. Unless that is all features, a knee must lie in the first three quarters."""
     width: Count = 96
     """The width of the two hidden layers on either side of the code."""
     steps: Count = 1000
