@@ -27,8 +27,11 @@ class Charts:
     """The part of it along the direction that the code would take in next."""
 
     def falls(self) -> Floats:
-        """For sizes 1, 2 and so on: what that size's direction held, over what the next one holds."""
-        typical: Floats = np.median(self.leads, axis=1)
+        """For sizes 1, 2 and so on: what that size's direction held, over what the next one holds.
+
+        The figures are high quantiles, so that a knee must hold in most charts, not in the thinnest half.
+        """
+        typical: Floats = np.quantile(self.leads, 0.8, axis=1)
         typical = np.maximum(typical, 1e-12 * typical.max() + 1e-300)
         falls: Floats = typical[:-1] / typical[1:]
         return falls

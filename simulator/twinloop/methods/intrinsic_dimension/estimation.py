@@ -16,7 +16,7 @@ from twinloop.streams import stream
 
 CHART_FEATURES = 64
 """Charts see so many of the strongest linear components."""
-SHARP, BLUNT, FAINT = 8, 2.5, 1.3
+SHARP, BLUNT, FAINT = 8, 3, 1.3
 """How many times steeper than the flat twin's a local knee is: to settle the matter, to count, to get a second look."""
 
 
@@ -123,14 +123,14 @@ def _follows(codes: Floats, size: int) -> bool:
 
 
 def _neighbor_dimension(x: Floats) -> float:
-    """In dimension d, log(r₂ / r₁) has mean 1 / d, where rₖ is the distance to the k-th neighbor (TwoNN).
+    """In dimension d, log(r₂ / r₁) has the median log(2) / d, where rₖ is the distance to the k-th neighbor (TwoNN).
 
     Noise raises that figure and pairs of nearly equal rows lower it, so it is held near the one from log(r₄ / r₂),
-    whose mean is (1/2 + 1/3) / d.
+    which has the same median.
     """
     from sklearn.neighbors import NearestNeighbors
 
     distances = NearestNeighbors(n_neighbors=5, algorithm="brute").fit(x).kneighbors(x[:3000])[0]
-    _, first, second, _, fourth = np.log(distances + 1e-12 * x.std()).mean(axis=0)
-    fine, coarse = 1 / max(second - first, 1e-9), 5 / 6 / max(fourth - second, 1e-9)
+    logs = np.log(distances + 1e-12 * x.std())
+    fine, coarse = np.log(2) / np.maximum(np.median(logs[:, [2, 4]] - logs[:, [1, 2]], axis=0), 1e-9)
     return float(np.clip(fine, 0.8 * coarse, coarse))

@@ -11,13 +11,11 @@ from torch.nn import functional
 from twinloop.arrays import Floats, Ints
 from twinloop.methods import networks
 from twinloop.methods.evasion import Pgd
-from twinloop.methods.intrinsic_dimension.settings import Purifying
+from twinloop.methods.intrinsic_dimension.settings import PURIFIER_WIDTH, Purifying
 from twinloop.methods.networks import tensor
 from twinloop.models.device import CPU, pinned
 from twinloop.models.neural import Neural
 from twinloop.streams import derive, stream
-
-WIDTH = 256
 
 
 def autoencoder(x: Floats, size: int, seed: int) -> nn.Module:
@@ -28,8 +26,8 @@ def autoencoder(x: Floats, size: int, seed: int) -> nn.Module:
         channels = min(16 * 2 ** (len(layers) // 2), 64)
         layers += [nn.Conv2d(reduced[0], channels, 4, stride=2, padding=1), nn.ReLU()]
         reduced = (channels, reduced[1] // 2, reduced[2] // 2)
-    encoder = nn.Sequential(*layers, nn.Flatten(), *networks.dense(prod(reduced), WIDTH, size))
-    decoder = nn.Sequential(*networks.dense(size, WIDTH, prod(shape)), nn.Sigmoid(), nn.Unflatten(1, shape))
+    encoder = nn.Sequential(*layers, nn.Flatten(), *networks.dense(prod(reduced), PURIFIER_WIDTH, size))
+    decoder = nn.Sequential(*networks.dense(size, PURIFIER_WIDTH, prod(shape)), nn.Sigmoid(), nn.Unflatten(1, shape))
     network = networks.seeded(nn.Sequential(encoder, decoder), derive(seed, "purifier"))
     # The output starts at the mean row.
     decoder[-3].bias = nn.Parameter(tensor(x[:2000].mean(axis=0)).flatten().logit(0.01))

@@ -13,6 +13,7 @@ CLOSED_FORMS = ("auto", "linear", "published")
 VARIANTS = ("vanilla", "regularized", "sparse", "variational")
 DEFENSES = ("none", "plain", "hardened")
 CLASSIFIER_STEPS = 600
+PURIFIER_WIDTH = 256
 
 
 class Autoencoding(Section):
@@ -34,7 +35,7 @@ class Autoencoding(Section):
 
 class Purifying(Section):
     dimension: Count | None = None
-    """The purifier's latent size. By default the estimate of `auto`; for `hardened`, at least the number of classes."""
+    """The latent size. By default the estimate of `auto` up to 256, and for `hardened` at least the class count."""
     steps: Count = 1000
     """Training steps, of 128 rows each."""
     attack_steps: Count = 3
@@ -43,7 +44,7 @@ class Purifying(Section):
     """For `hardened`: the weight of restoring the row (squared error over variance), against restoring its class."""
 
     def size(self, method: str, estimate: int, classes: int) -> int:
-        return self.dimension or max(estimate, classes if method == "hardened" else 1)
+        return self.dimension or max(min(estimate, PURIFIER_WIDTH), classes if method == "hardened" else 1)
 
 
 class Attacking(Section):
