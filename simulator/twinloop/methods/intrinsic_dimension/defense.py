@@ -46,7 +46,7 @@ def train_victim(model: Neural, train: Shared[Labeled], classes: int, steps: int
 
 
 def train_purifier(
-    method: str, train: Shared[Labeled], victim: Victim, size: int, epsilon: float, settings: Purifying, seed: int
+    train: Shared[Labeled], victim: Victim, epsilon: float, settings: Purifying, seed: int, method: str, size: int
 ) -> nn.Module:
     x, y = train.get()
     if method == "plain":

@@ -12,7 +12,7 @@ import numpy as np
 from twinloop.data.dataset import Dataset
 from twinloop.errors import InputError
 from twinloop.models.contract import Widths
-from twinloop.models.neural import Cnn, Neural, OwnModule, module_shape
+from twinloop.models.neural import Cnn, Neural, OwnModule, _is_module, module_shape
 from twinloop.scenario.schema import Family
 
 
@@ -32,7 +32,7 @@ class Mlp(Neural):
 
 
 class Own(OwnModule):
-    """The user's torch module, or a function or class that makes one. It returns a logit per class, in sorted order."""
+    """The user's torch module, or a function or class that makes one. It gives a logit for each class."""
 
     fitted: bool = False
     """It is trained already, and is not changed. It gets a table's own numbers, or images with bytes divided by 255."""
@@ -72,7 +72,7 @@ class Networks(Family[Neural]):
         from twinloop.scenario.code import load_code
 
         model = super()._build_own(given, parameters, context)
-        if isinstance(model, Own) and model.fitted and not model._is_module:
+        if isinstance(model, Own) and model.fitted and not _is_module(model.code.target):
             folder = context.get("folder", Path()).absolute()
             try:
                 with patch.object(sys, "path", [str(folder), *sys.path]), chdir(folder):

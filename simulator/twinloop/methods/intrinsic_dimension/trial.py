@@ -1,7 +1,7 @@
 """The defenses of one run, side by side on the same classifier and the same attacked rows."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from math import ceil
 from operator import call
 from typing import Any
@@ -12,15 +12,17 @@ from numpy.typing import NDArray
 from torch import nn
 
 from twinloop.arrays import Floats, Ints
+from twinloop.backend import Shared
 from twinloop.data.encoding import Encoder
 from twinloop.data.unlabeled import read_unlabeled
 from twinloop.kinds import Context
 from twinloop.methods import networks
 from twinloop.methods.intrinsic_dimension import defense
 from twinloop.methods.intrinsic_dimension.config import Config
-from twinloop.methods.intrinsic_dimension.defense import Victim
+from twinloop.methods.intrinsic_dimension.defense import Labeled, Victim
 from twinloop.methods.intrinsic_dimension.inputs import Scale, numbers
 from twinloop.methods.intrinsic_dimension.models import Own
+from twinloop.models.neural import module_shape
 from twinloop.results.record import Outcome, Row
 from twinloop.streams import stream
 
@@ -45,33 +47,14 @@ class Trial:
         config, backend, dataset = self.config, self.context.backend, self.context.dataset
         attack, seed, methods = config.attack, config.seed, config.defenses(dataset)
         shuffled = stream(seed, "attacked rows").permutation(self.test)
-        train, test = (
-            backend.share((self.scale.to_unit(self.x[rows]), dataset.y[rows])) for rows in (self.train, shuffled)
-        )
-        victim = (
-            self._fitted()
-            or backend.map(
-                defense.train_victim,
-                [(config.classifier(dataset), train, len(dataset.classes), config.model_steps, seed)],
-            )[0]
-        )
+        train, test = self._shared(self.train), self._shared(shuffled)
+        victim = self._victim(train)
         self.context.progress(0.25)
 
         sizes = {method: config.purifier.size(method, dimension, len(dataset.classes)) for method in methods}
+        purify = partial(defense.train_purifier, train, victim, attack.epsilon, config.purifier, seed)
         # The slowest come first, so that no core idles at the end.
-        trainings = {
-            method: (
-                defense.train_purifier,
-                method,
-                train,
-                victim,
-                sizes[method],
-                attack.epsilon,
-                config.purifier,
-                seed,
-            )
-            for method in reversed(methods)
-        }
+        trainings = {method: (purify, method, sizes[method]) for method in reversed(methods)}
         attacks = {epsilon: (defense.oblivious_attacks, victim, test, epsilon, attack) for epsilon in attack.budgets}
         made = self._map(trainings | attacks)
         self.context.progress(0.65)
@@ -106,12 +89,18 @@ class Trial:
     def _map(self, tasks: dict[Any, Any]) -> dict[Any, Any]:
         return dict(zip(tasks, self.context.backend.map(call, tasks.values()), strict=True))
 
-    def _fitted(self) -> Victim | None:
-        if not (isinstance(model := self.config.model, Own) and model.fitted):
-            return None
-        unit = 255 if self.x.dtype == np.uint8 else 1
-        shape, units = self.scale.to_unit(self.x[:1]).shape[1:], (self.scale.low / unit, self.scale.span / unit)
-        return Victim(model, shape, len(self.context.dataset.classes), units=units)
+    def _shared(self, rows: Ints) -> Shared[Labeled]:
+        return self.context.backend.share((self.scale.to_unit(self.x[rows]), self.context.dataset.y[rows]))
+
+    def _victim(self, train: Shared[Labeled]) -> Victim:
+        config, dataset = self.config, self.context.dataset
+        model, classes = config.classifier(dataset), len(dataset.classes)
+        if isinstance(model, Own) and model.fitted:
+            unit = 255 if self.x.dtype == np.uint8 else 1
+            units = self.scale.low / unit, self.scale.span / unit
+            return Victim(model, module_shape(self.scale.shape), classes, units=units)
+        training = model, train, classes, config.model_steps, config.seed
+        return self.context.backend.map(defense.train_victim, [training])[0]
 
     def _warnings(self, rows: list[Row]) -> list[str]:
         """Always naming one class withstands any attack, so a robust accuracy means nothing unless it is higher."""
@@ -136,11 +125,8 @@ class Trial:
         strip = []
         for stage, images in stages.items():
             predicted = defense.predictions(victim, nn.Identity(), images)
-            pixels = (
-                images[:, :3, ::step, ::step].transpose(0, 2, 3, 1)
-                if clean.shape[1] > 2
-                else images[:, 0, ::step, ::step]
-            )
+            small = images[..., ::step, ::step]
+            pixels = np.moveaxis(small[:, :3], 1, 3) if small.shape[1] > 2 else small[:, 0]
             strip.append(
                 {
                     "stage": stage,
