@@ -171,6 +171,7 @@ def test_the_agent_learns_which_score_pays_and_the_random_one_does_not():
     def last_values(learns):
         game, judge = agent.Game(rankings, 1, 3, 60), Local(Additive(worth))
         played = agent.run_agent(Inline(), game, judge, {}, 40, 0, learns=learns, progress=lambda share: None)
+        assert [{step.action for step in one.steps} for one in played[:4]] == [{0}, {1}, {2}, {3}]
         return np.mean([one.steps[-1].after.value for one in played[-12:]])
 
     assert last_values(True) > 0.27

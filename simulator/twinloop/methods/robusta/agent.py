@@ -72,10 +72,12 @@ def play(
     gains: Floats,
     exploration: float,
     rng: np.random.Generator,
+    only: int | None = None,
 ) -> Episode:
     """One episode. An action that does not raise the value is undone, and its features are not offered again.
 
     If every action is undone, the episode ends on the least harmful, so that a subset is never empty.
+    `only` is the one action to take throughout.
     """
     unused = np.ones(len(game.rankings[0]), bool)
     chosen: Subset = ()
@@ -84,7 +86,7 @@ def play(
     marks: dict[Subset, Mark] = {}
     while not is_last:
         preference, explores = rng.permutation(len(game.rankings)), rng.random() < exploration
-        action = int(preference[0 if explores else gains[cell(state), preference].argmax()])
+        action = int(preference[0 if explores else gains[cell(state), preference].argmax()]) if only is None else only
         ranking = game.rankings[action]
         taken = ranking[unused[ranking]][: min(game.stride, game.most - len(chosen))]
         unused[taken] = False
@@ -133,15 +135,20 @@ def run_agent(
 ) -> list[Episode]:
     """Play `count` episodes as tasks, and add their marks to `marks`.
 
-    The share of random actions falls from all in the first wave to a tenth. An agent that never learns keeps to
-    random actions, and makes the same draws.
+    The opening episodes keep to one action each: random ones would never find that a single score is best. After
+    them the share of random actions falls to a tenth. An agent that never learns has the same opening, then keeps
+    to random actions.
     """
     episodes: list[Episode] = []
     gains: Floats = np.zeros((CELLS**2, len(game.rankings)))
+    opening = min(len(game.rankings), count // 2)
     for first in range(0, count, WAVE):
         exploration = max(1 - 1.5 * first / count, LEAST_EXPLORATION) if learns else 1.0
-        streams = [stream(seed, "episode", number) for number in range(first, min(first + WAVE, count))]
-        for episode in backend.map(play, [(game, judge, marks, gains, exploration, rng) for rng in streams]):
+        calls = [
+            (game, judge, marks, gains, exploration, stream(seed, "episode", at), at if at < opening else None)
+            for at in range(first, min(first + WAVE, count))
+        ]
+        for episode in backend.map(play, calls):
             episodes.append(episode)
             marks |= episode.marks
         if learns:

@@ -38,7 +38,8 @@ class Regression:
         threshold = (step * penalty).astype(step.dtype)
         weights = ahead = np.zeros_like(self.target)
         for iteration in range(iterations):
-            moved = ahead + step[:, None] * (self.target - self.gram @ ahead)
+            active = np.flatnonzero(ahead.any(axis=1))
+            moved = ahead + step[:, None] * (self.target - self.gram[active].T @ ahead[active])
             norms = np.linalg.norm(moved, axis=1)
             moved *= (np.maximum(norms - threshold, 0) / (norms + 1e-30))[:, None]
             weights, ahead = moved, moved + iteration / (iteration + 3) * (moved - weights)

@@ -65,10 +65,10 @@ def integrated_gradients(network: Network, x: Floats, attacked: Floats, y: Ints,
 
 
 def rankings(benign: dict[str, Floats], vulnerability: Floats) -> dict[str, Ints]:
-    """The features from best to worst by each score, by low IG, and by each score per unit of IG.
+    """The features from best to worst by each score per unit of IG, by each score, and by low IG.
 
     Low IG alone favors features that the model ignores, whether or not they say anything.
     """
     cost = vulnerability + 0.1 * vulnerability.mean() + 1e-12
-    scores = benign | {"low-ig": -vulnerability} | {f"{name}/ig": score / cost for name, score in benign.items()}
+    scores = {f"{name}/ig": score / cost for name, score in benign.items()} | benign | {"low-ig": -vulnerability}
     return {name: np.argsort(-score, kind="stable") for name, score in scores.items()}

@@ -29,7 +29,6 @@ class Search(Section):
     """An episode ends after so many actions in a row that improve nothing."""
     trials: Annotated[int, Field(ge=0)] = 900
     """The subsets that the local search of `refined` may try."""
-
     white_box_weight: Share = 0.25
     """For `refined`: the share of the adversarial accuracy that is measured under an attack on the subset's own model.
     At 0, a brittle subset can win because the surrogate happens to push its features the wrong way."""

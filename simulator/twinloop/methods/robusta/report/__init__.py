@@ -65,7 +65,7 @@ def _curves(results: Results, keys: list[str], runs: list[str]) -> list[Block]:
             "learning",
             "Learning curve",
             "The weighted accuracy of each episode's subset, on validation rows with the search's cheap model. The "
-            f"agent's first episodes are random. Each agent hands in its best episode. {layout.caption(episodes)}",
+            f"first episodes of both agents keep to one score each. Each hands in its best episode. {layout.caption(episodes)}",
             partial(draw_curves, table=episodes, layout=layout, metrics={"value": "Final reward"}),
         )
     ]
@@ -91,7 +91,8 @@ def _chosen(results: Results, points: figures.Points) -> list[Block]:
             continue
         counts = features.groupby("feature", sort=False)[methods].sum()
         if len(shape := records[0].details["shape"]) in (2, 3):
-            pixels = {name: counts[name].to_numpy().reshape(*shape[:2], -1).mean(axis=2) for name in methods}
+            channels = () if len(shape) == 2 else 0 if shape[2] > 4 else 2
+            pixels = {name: counts[name].to_numpy().reshape(shape).mean(axis=channels) for name in methods}
             maps.append((title, {name: count / len(records) for name, count in pixels.items()}))
         else:
             counts = counts[counts.any(axis=1)].sort_values(methods, ascending=False, kind="stable")

@@ -102,7 +102,7 @@ def blocks(points: list[tuple[str, pd.DataFrame]], records: Mapping[str, Record]
                 if matching(record := records[runs["run"].iloc[0]]) == setting:
                     cells = [mean_and_sd(runs[metric][runs["method"] == method], runs[metric]) for method in methods]
                     own = f"{record.data['name']}, ε {show(round(record.config['epsilon'], 4))}"
-                    rows.append(["" if setting else own, "ours", *cells, name])
+                    rows.append([own, "ours", *cells, name])
         table = pd.DataFrame(rows, columns=["setting", "source", *methods, "note"])
         found.append(Block(f"table-{number}", title, text, table=table))
     return found
