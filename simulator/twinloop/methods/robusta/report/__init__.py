@@ -59,14 +59,16 @@ def _swept(results: Results) -> list[Block]:
 def _curves(results: Results, keys: list[str], runs: list[str]) -> list[Block]:
     episodes, undone = results.table("episodes"), results.table("undo")
     episodes = episodes[episodes["run"].isin(runs)].rename(columns={"episode": "Episode"})
+    episodes["behind"] = episodes["value"] - episodes.groupby("run")["value"].transform("max")
     layout = Layout("Episode", ("method",), tuple(keys))
     found = [
         Block(
             "learning",
             "Learning curve",
-            "The weighted accuracy of each episode's subset, on validation rows with the search's cheap model. The "
-            f"first episodes of both agents keep to one score each. Each hands in its best episode. {layout.caption(episodes)}",
-            partial(draw_curves, table=episodes, layout=layout, metrics={"value": "Final reward"}),
+            "Each episode's final reward (the weighted accuracy of its subset, on validation rows with the search's "
+            "cheap model), less the best of its run. Both agents open with episodes that keep to one score each, and "
+            f"each hands in its best episode. {layout.caption(episodes)}",
+            partial(draw_curves, table=episodes, layout=layout, metrics={"behind": "Reward, less the best"}),
         )
     ]
     if not undone.empty and not (undone := undone[undone["run"].isin(runs)]).empty:
