@@ -54,7 +54,7 @@ def test_resume_skips_whole_records_only():
 
 def test_changed_code_is_never_resumed(monkeypatch):
     quick()
-    monkeypatch.setattr("twinloop.plan._code_digest", lambda: "edited")
+    monkeypatch.setattr("twinloop.plan.code_digest", lambda: "edited")
     assert quick().resumed == 0
 
 

@@ -143,6 +143,33 @@ def fetch(names: Annotated[list[str], typer.Argument(metavar="NAME...", help="Na
 
 
 @app.command()
+def reproduce(
+    papers: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[PAPER]...", help="Such as cross-learning, or a kind.", show_default="all"),
+    ] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="A few minutes, offline, with no verdicts.")] = False,
+    out: Annotated[Path | None, typer.Option(help="The output folder.", show_default="results/reproduce")] = None,
+    address: Address = None,
+    actors: Actors = None,
+    backend: BackendName = "ray",
+) -> None:
+    """Run the papers' experiments, and set each published claim beside our figures."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with _exit_status():
+        from twinloop.reproduction.run import reproduce
+
+        done = reproduce(papers or [], out, _resources(backend, actors, 4, address), say, quick=quick)
+    table = done.table.drop(columns="why", errors="ignore")
+    say()
+    show_table(list(table.columns), table.to_numpy().tolist())
+    say(f"\nReport: {done.folder / 'report.html'}")
+    if done.failed:
+        say("\n".join(done.failed), err)
+        raise typer.Exit(1)
+
+
+@app.command()
 def report(
     folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Output folders of earlier runs.")],
     out: Annotated[

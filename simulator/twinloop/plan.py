@@ -89,7 +89,7 @@ def run_id(config: RunConfig, dataset: Dataset) -> str:
     """A hash of all that decides a result. The data counts by its content, so a moved folder still resumes."""
     point = config.model_dump(mode="json", exclude={"data": {"path", "test"}})
     files = [_file_digest(path, path.stat().st_mtime_ns) for path in _paths(config.model_dump(exclude={"data"}))]
-    return sha256(json.dumps([point, dataset.digest, files, _code_digest(), versions()]).encode()).hexdigest()[:20]
+    return sha256(json.dumps([point, dataset.digest, files, code_digest(), versions()]).encode()).hexdigest()[:20]
 
 
 def _paths(settings: Any) -> list[Path]:
@@ -117,6 +117,6 @@ def versions() -> dict[str, str]:
 
 
 @cache
-def _code_digest() -> str:
+def code_digest() -> str:
     sources = sorted(Path(__file__).parent.rglob("*.py"))
     return sha256(b"\0".join(path.read_bytes() for path in sources)).hexdigest()

@@ -18,7 +18,7 @@ from twinloop.results.record import Failure
 from twinloop.results.store import Store
 from twinloop.results.tables import Results
 from twinloop.results.text import describe
-from twinloop.scenario.document import Setting
+from twinloop.scenario.document import settings_of
 from twinloop.terminal import progress_bar
 
 
@@ -43,7 +43,7 @@ def run(
 
     Raises InputError before any run starts, or RunError once all the others have finished and are stored.
     """
-    settings = [Setting(tuple(key.split(".")), value, "overrides") for key, value in (overrides or {}).items()]
+    settings = settings_of(overrides or {})
     resources = Resources(backend, actors, address, actors_per_gpu=actors_per_gpu)
     results = execute(sliced(make_plan(scenario, settings), shard), out, resources, share=share, report=report)
     if results.manifest.failures:

@@ -45,10 +45,10 @@ def placed_on(node: Node) -> Any:
 @cache
 def software() -> dict[str, str]:
     """What a run's id takes for granted. The build of a package, such as torch's '+cpu', may differ."""
-    from twinloop.plan import _code_digest, versions
+    from twinloop.plan import code_digest, versions
 
     releases = {package: version.partition("+")[0] for package, version in versions().items()}
-    return {**releases, "twinloop's source": _code_digest()[:8]}
+    return {**releases, "twinloop's source": code_digest()[:8]}
 
 
 def ask_software(node: Node) -> Any:

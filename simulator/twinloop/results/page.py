@@ -43,8 +43,6 @@ def remove(folder: Path) -> None:
 
 
 def write(results: Results, blocks: Sequence[Block], metrics: Sequence[str]) -> None:
-    from jinja2 import Environment, PackageLoader
-
     figures = results.folder / "figures"
     names = [f"{block.name}.{suffix}" for block in blocks if block.draw for suffix in ("png", "pdf")]
     atomic.write(figures / DRAWN, json.dumps(names))
@@ -57,10 +55,8 @@ def write(results: Results, blocks: Sequence[Block], metrics: Sequence[str]) -> 
         blocks = [*blocks, Block("table", "Results", text, table=summary)]
     if results.overview.nodes:
         blocks = [*blocks, _nodes(results)]
-    template = Environment(loader=PackageLoader("twinloop.results", "."), autoescape=True).get_template(
-        "report.html.j2"
-    )
-    page = template.render(
+    page = render(
+        "report.html.j2",
         results=results,
         blocks=blocks,
         images=images,
@@ -70,6 +66,16 @@ def write(results: Results, blocks: Sequence[Block], metrics: Sequence[str]) -> 
         settings=json.dumps(results.manifest.first_point, indent=2, ensure_ascii=False),
     )
     atomic.write(results.folder / "report.html", page)
+
+
+def render(template: str, **values: object) -> str:
+    from jinja2 import Environment, PackageLoader
+
+    return (
+        Environment(loader=PackageLoader("twinloop.results", "."), autoescape=True)
+        .get_template(template)
+        .render(values)
+    )
 
 
 def _nodes(results: Results) -> Block:

@@ -5,8 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from twinloop.data.formulas import to_csv as to_csv
-
 _LATEX = str.maketrans(
     {
         **{character: f"\\{character}" for character in "&%$#_{}"},

@@ -18,6 +18,7 @@ Key = tuple[str, ...]
 MOST_VALUES = 1_000_000
 """Counted after YAML aliases are expanded, since a few lines of them can fill any memory."""
 MOST_DEPTH = 100
+MOST_BYTES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,10 @@ def read(scenario: str | Path | Mapping[str, Any]) -> Document:
         if str(scenario) not in (names := bundled()):
             raise InputError(f"No file or bundled scenario is named {str(scenario)!r}. {suggest(scenario, names)}")
         path = names[str(scenario)]
+    if path.stat().st_size > MOST_BYTES:
+        raise InputError(
+            f"{scenario} is over {MOST_BYTES // 10**6} MB, so it is no scenario. Name data in `data.path`."
+        )
     return Document(path.stem, path.parent, Setting((), parse(path.read_bytes(), str(scenario)) or {}, str(scenario)))
 
 

@@ -1,0 +1,1 @@
+"""`twinloop reproduce`: the papers' claims beside our measurements."""
