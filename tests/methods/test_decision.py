@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.base import clone
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
@@ -117,6 +118,14 @@ def test_the_class_works_in_a_pipeline_and_a_search():
     steps = make_pipeline(StandardScaler(), Decider(KNeighborsClassifier(15), LOSSES))
     search = GridSearchCV(steps, {"decider__method": ["traditional", "cost-sensitive"]}, cv=2).fit(x, y)
     assert search.best_params_ == {"decider__method": "cost-sensitive"}
+
+
+def test_the_class_passes_texts_to_a_pipeline():
+    texts, y = ["win cash now", "lunch at noon"] * 30, ["fraud", "fair"] * 30
+    decider = Decider(make_pipeline(CountVectorizer(), LogisticRegression()), LOSSES, folds=2)
+    assert decider.fit(texts, y).predict(["at lunch", "cash"]).tolist() == ["allow", "block"]
+    with pytest.raises(InputError, match=r"losses: .* never by position"):
+        decider.set_params(losses=np.eye(2)).fit(texts, y)
 
 
 def test_with_no_losses_the_class_is_a_classifier_and_keeps_a_fitted_model():

@@ -1,11 +1,12 @@
 """What the scikit-learn-style classes that wrap the user's model have in common."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
+from pydantic import ValidationError
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
@@ -17,8 +18,10 @@ from twinloop.errors import InputError
 from twinloop.methods.classifiers import Classifier, seeded
 from twinloop.methods.study import Inputs, Study
 from twinloop.methods.trained import Trained, matched
+from twinloop.scenario.schema import Section
 
 T = TypeVar("T")
+S = TypeVar("S", bound=Section)
 
 
 class Threads(Inline):
@@ -56,6 +59,20 @@ class Given(Classifier):
         return matched(self.estimator, labels, labels, classes)
 
 
+class RawStudy(Study):
+    def prepare(self, x: Table, raw: Table) -> Inputs:
+        return Inputs(raw, np.empty((len(raw), 0)))
+
+
+def validated(section: type[S], settings: Mapping[str, Any]) -> S:
+    try:
+        return section.model_validate(settings)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        key = ".".join(map(str, filter(None, [*error["loc"], error.get("ctx", {}).get("key")])))
+        raise InputError(f"{key}: {error['msg'].removeprefix('Value error, ')}".lstrip(": ")) from None
+
+
 class Wrapper(BaseEstimator):  # type: ignore[misc]
     """A subclass has the parameters `estimator`, `folds`, `n_jobs` and `random_state`."""
 
@@ -67,8 +84,10 @@ class Wrapper(BaseEstimator):  # type: ignore[misc]
             **{key: clone(value, safe=False) for key, value in parameters.items() if key not in kept}, **kept
         )
 
-    def _study(self, X: Any, y: Any) -> Study:
-        """Sets `classes_`, and what `_inputs` needs."""
+    def _study(self, X: Any, y: Any, *, encode: bool = True) -> Study:
+        """Sets `classes_`, and what `_inputs` needs. Without `encode`, X may be any rows, such as texts."""
+        if self.estimator is not None and not (hasattr(self.estimator, "fit") or hasattr(self.estimator, "classes_")):
+            raise InputError(f"estimator must be a classifier, with `fit` or `classes_`, not {self.estimator!r}.")
         check_consistent_length(X, y := column_or_1d(y))
         check_classification_targets(y)
         if not np.issubdtype(type(self.folds), np.integer) or self.folds < 2:
@@ -81,16 +100,18 @@ class Wrapper(BaseEstimator):  # type: ignore[misc]
             further = np.array(trained.labels)[trained.positions >= len(classes)]
             self.classes_ = np.concatenate([self.classes_, further]) if len(further) else self.classes_
             classes = trained.classes
-        study = Study(dataset, np.arange(len(y)), classes, self.random_state or 0, Threads(self.n_jobs), self.folds)
-        self._encoder = study.encoder
-        self.n_features_in_ = dataset.x.shape[1]
+        kind = Study if encode else RawStudy
+        study = kind(dataset, np.arange(len(y)), classes, self.random_state or 0, Threads(self.n_jobs), self.folds)
+        self._encoder = study.encoder if encode else None
+        if dataset.x.ndim > 1:
+            self.n_features_in_ = dataset.x.shape[1]
         return study
 
     def _inputs(self, X: Any) -> Inputs:
         check_is_fitted(self)
         if not len(x := _table(X)):
             raise InputError("X has no rows.")
-        return Inputs(x, self._encoder.transform(x))
+        return Inputs(x, self._encoder.transform(x) if self._encoder else np.empty((len(x), 0)))
 
 
 def _table(X: Any) -> Table:

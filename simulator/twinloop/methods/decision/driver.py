@@ -69,7 +69,7 @@ def run(config: "Config", context: Context) -> Outcome:
             "ratio": own_ratio,
             "example": _example(policies, beliefs, inputs, stakes, y) if "uncertainty" in methods else None,
         },
-        warnings=_warnings(config, study.classes[problem.harmful]),
+        warnings=_warnings(config, study.classes[problem.harmful], int((y == problem.harmful).sum())),
         files=files,
     )
 
@@ -118,8 +118,10 @@ def _example(
     }
 
 
-def _warnings(config: "Config", harmful: str) -> list[str]:
+def _warnings(config: "Config", harmful: str, harmful_rows: int) -> list[str]:
     warnings = []
+    if harmful_rows < 10:
+        warnings.append(f"Fewer than 10 test rows are of the class {harmful!r}, so the losses are unsteady.")
     if not (config.losses or config.objectives):
         why = "" if config.harmful else " It is the rarest; set `harmful`, or your own `losses`."
         warnings.append(f"The losses are the paper's, with {harmful!r} as the class to block.{why}")

@@ -14,7 +14,7 @@ from twinloop.methods.classifiers import Classifier, Tree
 from twinloop.methods.decision.policy import Belief, learn
 from twinloop.methods.decision.settings import METHODS, OTHERS, RETRAINING, Rules
 from twinloop.methods.decision.stakes import Problem, Stakes, position
-from twinloop.methods.wrapping import Given, Threads, Wrapper
+from twinloop.methods.wrapping import Given, Threads, Wrapper, validated
 
 
 class Decider(ClassifierMixin, Wrapper):  # type: ignore[misc]
@@ -56,7 +56,7 @@ class Decider(ClassifierMixin, Wrapper):  # type: ignore[misc]
     def fit(self, X: Any, y: Any) -> Self:
         if self.method not in METHODS:
             raise InputError(f"Unknown method {self.method!r}. {suggest(self.method, METHODS)}")
-        study = self._study(X, y)
+        study = self._study(X, y, encode=self.estimator is None)
         model: Classifier = Given(estimator=self.estimator)
         if self.estimator is None:
             model = study.strong_learner() if self.method == "calibrated" else Tree()
@@ -66,7 +66,7 @@ class Decider(ClassifierMixin, Wrapper):  # type: ignore[misc]
         losses = plain if self.losses is None and self.objectives is None else self.losses
         harmful = None if self.harmful is None else str(self.harmful)
         given = {"objectives": self.objectives, "defer": self.defer, "bootstrap": self.bootstrap or {}}
-        rules = Rules.model_validate({"losses": losses, "harmful": harmful, **given})
+        rules = validated(Rules, {"losses": losses, "harmful": harmful, **given})
         problem = Problem.pose(rules, study.classes, study.y, study.dataset.x)
         stakes = problem.stakes(study.dataset.x)
         self.policy_ = learn(study, [self.method], model, model, problem, stakes, rules)[self.method]

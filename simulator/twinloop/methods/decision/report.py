@@ -57,15 +57,18 @@ def _matrix(details: dict[str, Any], where: str) -> Block:
 
 
 def _beside_paper(results: Results, harmful: str) -> Block:
-    table = results.summary(["accuracy", "harmful_missed", "mean_loss", "regret"])
-    table.columns = pd.Index([*results.keys, "accuracy", "missed", "mean loss", "regret"])
-    for position, name in enumerate(["paper: accuracy", "paper: malicious URLs allowed", "paper: mean loss"]):
-        table[name] = [PAPER[method][position] if method in PAPER else "–" for method in table["method"]]
+    summary = results.summary(["accuracy", "harmful_missed", "mean_loss"])
+    table = summary[results.keys].copy()
+    for at, (column, name) in enumerate(
+        {"accuracy": "accuracy", "harmful_missed": "missed", "mean_loss": "loss"}.items()
+    ):
+        table[name] = summary[column].str.partition(" ")[0]
+        table[f"paper's {name}"] = [PAPER[method][at] if method in PAPER else "–" for method in table["method"]]
     text = (
         f"Accuracy is the share of rows that got the best action for their class. Missed are the rows of {harmful}, "
-        f"out of {results.runs['harmful_rows'].mean():,.0f}, that got the worst. The paper's 127,684 URLs are not "
-        "public, so its figures are for other data. Its mean losses of 0.40 and 0.23 cannot come from its own matrix: "
-        "on balanced data, perfect decisions cost 0.50."
+        f"out of {results.runs['harmful_rows'].mean():,.0f}, that got the worst; in the paper, the malicious "
+        "URLs that were allowed. Its 127,684 URLs are not public, so its figures are for other data. Its mean losses "
+        "of 0.40 and 0.23 cannot come from its own matrix: on balanced data, perfect decisions cost 0.50."
     )
     return Block("paper", "Beside the paper", text, table=table)
 

@@ -12,7 +12,7 @@ from twinloop.methods.mlprior.metrics import apfd, order
 from twinloop.methods.mlprior.ranking import learn
 from twinloop.methods.mlprior.settings import METHODS, Mutants
 from twinloop.methods.trained import spelling
-from twinloop.methods.wrapping import Given, Threads, Wrapper
+from twinloop.methods.wrapping import Given, Threads, Wrapper, validated
 
 
 class MLPrior(Wrapper):
@@ -46,7 +46,7 @@ class MLPrior(Wrapper):
     def fit(self, X: Any, y: Any) -> Self:
         if self.method not in METHODS:
             raise InputError(f"Unknown method {self.method!r}. {suggest(self.method, METHODS)}")
-        settings, study = Mutants.model_validate(self.mutants or {}), self._study(X, y)
+        settings, study = validated(Mutants, self.mutants or {}), self._study(X, y)
         learner = study.strong_learner() if self.learner is None else Given(estimator=self.learner)
         second = study.cross_fit(learner) if self.method == "cross-fitted" else None
         self.ranking_ = learn(study, Given(estimator=self.estimator), [self.method], settings, second)

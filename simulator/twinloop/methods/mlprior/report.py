@@ -81,15 +81,13 @@ def _beside_authors(runs: pd.DataFrame, keys: list[str]) -> Block:
     )
     text = (
         "The mean over the seeds. A random order gives 0.5, and a perfect one 1 less half the error rate. "
-        "`attributes` and the `no-` methods are the published ranker with some of its features only."
+        "The methods 'attributes' and 'no-…' are the published ranker with only some of its features."
     )
     if table["data"].str.startswith("authors").any():
         text += " The authors' rows come from their result files, for natural data."
         text += " They are for other data, so compare only the gaps between methods." * (not sets)
         text += " Their Bank file repeats 4,521 rows across the split." * ("bank" in (sets or AUTHORS))
-    return Block(
-        "apfd", "APFD by target", text.replace("`", ""), table=table if len(columns) > 1 else table.iloc[:, :-1]
-    )
+    return Block("apfd", "APFD by target", text, table=table if len(columns) > 1 else table.iloc[:, :-1])
 
 
 def _gains(runs: pd.DataFrame, keys: list[str]) -> Block:
