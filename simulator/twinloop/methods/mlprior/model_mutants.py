@@ -1,4 +1,4 @@
-"""Model mutants. Each rule scores the model and all its mutants at once, and never refits or changes the model.
+"""Model mutants. Each rule scores all of a model's mutants at once, and never refits or changes the model.
 
 Classes are numbered as the estimator numbers them.
 """

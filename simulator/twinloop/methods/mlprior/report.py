@@ -67,14 +67,14 @@ def _beside_authors(runs: pd.DataFrame, keys: list[str]) -> Block:
     columns = runs.groupby("_column", sort=False)["_target"].first()
     others = [key for key in keys if key != "model"]
     rows: list[list[Any]] = []
-    for point, part in groups(runs, [*others, "method"]):
-        means = part.groupby("_column")["apfd"].mean().reindex(columns.index)
-        rows.append([label({key: point[key] for key in others}) or part["_data"].iloc[0], point["method"], *means])
     sets = [name for name in AUTHORS if name in set(runs["_data"])]
     for name in (sets or AUTHORS) if set(columns) & set(TARGETS) else ():
         for method, figures in AUTHORS[name].items():
             by_target = dict(zip(TARGETS, figures, strict=True))
             rows.append([f"authors, {name}", method, *(by_target.get(target, np.nan) for target in columns)])
+    for point, part in groups(runs, [*others, "method"]):
+        means = part.groupby("_column")["apfd"].mean().reindex(columns.index)
+        rows.append([label({key: point[key] for key in others}) or part["_data"].iloc[0], point["method"], *means])
     table = pd.DataFrame(
         [[*row[:2], *map(_figure, row[2:]), _figure(np.mean(row[2:]))] for row in rows],
         columns=["data", "method", *map(show, columns.index), "mean"],

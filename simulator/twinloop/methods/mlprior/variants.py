@@ -14,6 +14,8 @@ from twinloop.scenario.schema import Component, Family, Name, Share
 if TYPE_CHECKING:
     import pandas as pd
 
+Range = tuple[int | float, int | float]
+
 
 class Variant(Component):
     def apply(self, dataset: Dataset, rng: np.random.Generator) -> Dataset:
@@ -71,7 +73,7 @@ class Fairness(Variant):
     name = "fairness"
     column: Name
     """The sensitive column."""
-    groups: tuple[tuple[float, float], tuple[float, float]] | tuple[Name, Name] | None = None
+    groups: tuple[Range, Range] | tuple[Name, Name] | None = None
     """Two categories, or two ranges of numbers. By default the two commonest, or the two sides of the median."""
     share: Share = 0.5
     """The share of each group that moves. Moving all of two categories would only rename them."""
