@@ -58,7 +58,9 @@ def _second(config: "Config", context: Context, study: Study) -> CrossFitted:
     if not context.share_trainings:
         return study.cross_fit(learner)
     settings = config.model_dump_json(include={"data", "seed", "variant", "learner", "folds"})
-    return context.prepared(("second model", context.dataset.digest, settings, study.classes), lambda: study.cross_fit(learner))
+    return context.prepared(
+        ("second model", context.dataset.digest, settings, study.classes), lambda: study.cross_fit(learner)
+    )
 
 
 def _row(method: str, scores: dict[str, Floats], wrong: Bools, seed: int) -> Row:
