@@ -139,8 +139,8 @@ def _defense(results: Results) -> list[Block]:
     layout = Layout("epsilon", ("method",), tuple(key for key in results.keys if key not in ("method", "class")))
     text = (
         "At ε = 0 is the clean accuracy. FGSM and BIM see the classifier alone, as in the poster. Adaptive PGD also "
-        f"knows the purifier, so judge a defense by that. {layout.caption(accuracy)}"
-    )
+        "knows the purifier, so judge a defense by that. The hardened purifier is trained at attack.epsilon alone. "
+    ) + layout.caption(accuracy)
     found = [Block("accuracy", "Accuracy under attack", text, partial(_draw_accuracy, table=accuracy, layout=layout))]
     for entry, record in results.stored:
         if strip := record.details.get("strip"):
