@@ -162,7 +162,9 @@ def test_a_table_in_time_order_with_a_fitted_model_and_new_rows(run):
     assert (applied["prediction"] == model.predict(table[700:])).all()
     assert applied["flagged"].sum() == 10
     assert (applied["prediction"] != table["paid"][700:].to_numpy())[applied["flagged"]].sum() >= 9
-    assert "gallery" not in " ".join(block.name for block in report.blocks(results))
+    names = " ".join(block.name for block in report.blocks(results))
+    assert "applied" in names
+    assert "gallery" not in names
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
-from twinloop.methods.applied import applied
+from twinloop.methods.reporting import applied, swept
 from twinloop.results.blocks import Block
 from twinloop.results.curves import COLORS, Layout, draw_curves
 from twinloop.results.record import Record
@@ -109,7 +109,7 @@ def _draw_example(figure: Figure, details: dict[str, Any], threshold: float) -> 
 def _by_ratio(results: Results, details: dict[str, Any]) -> list[Block]:
     if (table := results.table("ratios")).empty:
         return []
-    layout = Layout("ratio", ("method",), tuple(key for key in results.keys if key != "method"))
+    layout = Layout("ratio", ("method",), tuple(swept(results)))
     text = (
         f"The cost ratio is the regret of the worst mistake on {details['harmful']}, over that of the worst on another "
         f"class. Here it is {details['ratio']:.3g}; the curves scale the former. {layout.caption(table)}"

@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from twinloop.methods.applied import applied
 from twinloop.methods.mlprior.settings import CONFIDENCE
+from twinloop.methods.reporting import applied, swept
 from twinloop.results.blocks import Block
 from twinloop.results.curves import Layout, draw_curves, groups, label
 from twinloop.results.tables import Results
@@ -23,6 +23,8 @@ AUTHORS = {
 """APFD for each of the targets, from the authors' result files."""
 PAPER_GAINS = {"natural": (0.1474, 0.6693), "noisy": (0.1855, 0.6773), "fairness": (0.1534, 0.6272)}
 DRAWN = ("cross-fitted", "mlprior", "attributes", "deepgini", "random")
+"""The curves that come first, where more methods ran than these."""
+BASELINES = (*CONFIDENCE, "random")
 
 
 def blocks(results: Results) -> list[Block]:
@@ -31,17 +33,16 @@ def blocks(results: Results) -> list[Block]:
         for key, record in results.records.items()
     }
     runs = results.runs.join(pd.DataFrame(named.values(), list(named), ["_target", "_variant", "_data"]), on="run")
-    keys = [key for key in results.keys if key != "method"]
+    keys = swept(results)
     ranked = applied(results, "ranked.csv", "with the likeliest error first")
     if runs["apfd"].isna().all():
         return ranked
-    return [*ranked, _discovery(results, runs, keys), _beside_authors(runs, keys), _gains(runs, keys)]
+    return [*ranked, _discovery(results, runs, keys), _beside_authors(runs, keys), *_gains(runs, keys)]
 
 
 def _discovery(results: Results, runs: pd.DataFrame, keys: list[str]) -> Block:
     curves, first = results.table("discovery"), runs["_variant"].iloc[0]
-    methods = list(runs["method"].unique())
-    drawn = [method for method in methods if method in DRAWN or len(methods) <= len(DRAWN)]
+    drawn = sorted(runs["method"].unique(), key=lambda method: method not in DRAWN)[: len(DRAWN)]
     curves = curves[curves["method"].isin(drawn) & curves["run"].isin(runs.loc[runs["_variant"] == first, "run"])]
     layout = Layout("labeled", ("method",), tuple(key for key in keys if curves[key].nunique(dropna=False) > 1))
     text = (
@@ -90,14 +91,16 @@ def _beside_authors(runs: pd.DataFrame, keys: list[str]) -> Block:
     return Block("apfd", "APFD by target", text, table=table if len(columns) > 1 else table.iloc[:, :-1])
 
 
-def _gains(runs: pd.DataFrame, keys: list[str]) -> Block:
+def _gains(runs: pd.DataFrame, keys: list[str]) -> list[Block]:
     others = [key for key in keys if not key.startswith(("model", "variant", "case"))]
     ours = [method for method in ("mlprior", "cross-fitted") if method in set(runs["method"])]
+    if not (ours and runs["method"].isin(BASELINES).any()):
+        return []
     rows = []
     for point, part in groups(runs, others):
         for variant, published in PAPER_GAINS.items():
             means = part[part["_variant"] == variant].groupby("method")["apfd"].mean()
-            baselines = means[means.index.isin([*CONFIDENCE, "random"])]
+            baselines = means[means.index.isin(BASELINES)]
             gains = [_span(means.get(method, np.nan) / baselines - 1) for method in ours]
             rows.append([", ".join(filter(None, [label(point), variant])), _span(pd.Series(published)), *gains])
     text = (
@@ -105,7 +108,7 @@ def _gains(runs: pd.DataFrame, keys: list[str]) -> Block:
         "random one. The paper's ranges also cover a set that was oversampled before its split, which inflates them."
     )
     table = pd.DataFrame(rows, columns=["data", "paper", *ours])
-    return Block("gains", "Gain over the baselines", text, table=table)
+    return [Block("gains", "Gain over the baselines", text, table=table)]
 
 
 def _figure(value: float) -> str:

@@ -1,5 +1,6 @@
 """The report of `kind: u3dal`."""
 
+from twinloop.methods.reporting import applied
 from twinloop.methods.u3dal.report import figures, paper
 from twinloop.results.blocks import Block
 from twinloop.results.tables import Results
@@ -7,6 +8,7 @@ from twinloop.results.tables import Results
 
 def blocks(results: Results) -> list[Block]:
     return [
+        *applied(results, "applied.csv", "each with its prediction, its scores and its flags"),
         figures.found(results),
         *paper.ranking(results),
         *figures.curves(results),

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image
 
-from twinloop.methods.u3dal.report.paper import swept
+from twinloop.methods.reporting import swept
 from twinloop.results.blocks import Block
 from twinloop.results.curves import COLORS, Layout, draw_curves, legend
 from twinloop.results.record import Record

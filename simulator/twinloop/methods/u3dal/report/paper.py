@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from twinloop.methods.reporting import swept
 from twinloop.results.blocks import Block
 from twinloop.results.curves import groups
 from twinloop.results.tables import Results
@@ -26,10 +27,6 @@ SIDES = {
 }
 
 Cells = Callable[[pd.DataFrame], Mapping[str, str]]
-
-
-def swept(results: Results) -> list[str]:
-    return [key for key in results.keys if key != "method"]
 
 
 def ranking(results: Results) -> list[Block]:
