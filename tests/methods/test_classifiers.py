@@ -11,7 +11,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from twinloop import InputError
 from twinloop.methods.choice import choice
-from twinloop.methods.classifiers import Classifier, Classifiers, Tree
+from twinloop.methods.classifiers import Classifier, Tree
+from twinloop.methods.own import Classifiers
 from twinloop.scenario.schema import DEFAULTS, Section
 
 MODELS = Classifiers(default=Tree)
@@ -94,6 +95,13 @@ def test_a_fitted_model_takes_arrays_of_any_shape_and_is_never_trained():
         own.check(images[:, 0], ("bottom", "top"))
     with pytest.raises(TypeError, match="never trained"):
         own.build(0)
+
+
+def test_a_trained_model_is_not_trained_again_unless_that_is_asked_for():
+    trained = LogisticRegression().fit(X, Y)
+    with pytest.raises(ValidationError, match="trained already"):
+        model({"name": trained})
+    assert not hasattr(model({"name": trained, "fitted": False}).build(0), "classes_")
 
 
 def test_an_unfitted_estimator_takes_parameters_and_the_seed():

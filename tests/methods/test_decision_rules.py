@@ -17,8 +17,8 @@ from twinloop.methods.decision.stakes import Problem
 from twinloop.methods.decision.uncertainty import class_shares
 from twinloop.methods.pool import Pool
 from twinloop.methods.study import Study
+from twinloop.methods.threads import Threads
 from twinloop.methods.value_shares import ValueShares
-from twinloop.methods.wrapping import Threads
 
 CLASSES = ("benign", "malicious")
 PAPER = {"allow": {"benign": 0, "malicious": 20}, "block": {"benign": 5, "malicious": 1}}

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
@@ -13,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import twinloop
 from twinloop import InputError
-from twinloop.methods.mlprior import MLPrior
+from twinloop.methods.mlprior import MLPrior, report
 from twinloop.methods.mlprior.settings import METHODS
 
 QUICK = {"name": "xgboost", "trees": 20}
@@ -53,6 +54,20 @@ def test_every_method_gets_a_row_and_the_report_its_sections(files):
     assert runs["gain_over_random"].tolist() == pytest.approx(runs["apfd"] / runs.loc["random", "apfd"] - 1)
     page = (results.folder / "report.html").read_text()
     assert all(text in page for text in ("Errors found", "authors, adult", "0.829", "18.6% to 67.7%"))
+
+
+@pytest.mark.parametrize(
+    ("methods", "drawn"),
+    [
+        (["mlprior"], 1),
+        (["no-attributes", "no-model-mutants", "no-input-mutants", "softmax", "margin", "entropy"], 5),
+    ],
+)
+def test_the_report_takes_any_subset_of_the_methods(files, methods, drawn):
+    blocks = report.blocks(run(data=files, methods=methods, mutants={"models": 2, "inputs": 2}))
+    assert [block.name for block in blocks] == ["discovery", "apfd"]
+    blocks[0].draw(figure := Figure(layout="constrained"))
+    assert len(figure.axes[0].lines) == drawn
 
 
 def test_a_forest_with_no_training_errors_needs_cross_fitting():
@@ -95,6 +110,8 @@ def test_the_class_never_trains_a_fitted_model_even_when_cloned():
     ranked = ranker.rank(new := new.set_axis(new.index + 1000))
     assert ranked["prediction"].tolist() == model.predict(new.loc[ranked.index]).tolist()
     assert ranker.score(new, names[truth]) > 0.85
+    with pytest.raises(InputError, match="unfitted"):
+        MLPrior(model, learner=model).fit(x, names[y])
 
 
 def test_the_class_trains_an_unfitted_model_the_same_on_any_number_of_threads():

@@ -127,10 +127,11 @@ def test_the_convolutional_model_learns_and_embeds():
     assert learner.learner_.judge.model.estimator.embed(images[:5].astype("f")).shape == (5, 64)
 
 
-def test_a_frozen_model_and_its_precomputed_answers_agree_and_it_is_never_refitted():
+@pytest.mark.parametrize("wrap", [FrozenEstimator, lambda model: model])
+def test_a_fitted_model_and_its_precomputed_answers_agree_and_it_is_never_refitted(wrap):
     (x, y), model = blobs(300), LogisticRegression().fit(*blobs(50, seed=5))
     weights = model.coef_.copy()
-    frozen = clone(started(FrozenEstimator(model), embed=lambda model, rows: model.decision_function(rows)))
+    frozen = clone(started(wrap(model), embed=lambda model, rows: model.decision_function(rows)))
     first_x, first_y = blobs(40, seed=1)
     frozen.set_params(method="lof").fit(first_x, first_y)
     outside = clone(frozen).set_params(model="precomputed", embed=None).fit(model.decision_function(first_x), first_y)

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BeforeValidator
 
-from twinloop.errors import suggest
+from twinloop.methods.parameters import check_method
 
 
 def choice(names: Iterable[str]) -> BeforeValidator:
@@ -22,8 +22,7 @@ def choice(names: Iterable[str]) -> BeforeValidator:
         if not listed:
             raise ValueError("Name at least one method, or remove the key to run all")
         for name in listed:
-            if name not in known:
-                raise ValueError(f"Unknown method {name!r}. {suggest(name, known)}")
+            check_method(name, known)
         return tuple(name for name in known if name in listed)
 
     return BeforeValidator(chosen)

@@ -7,7 +7,8 @@ from pydantic import Field, model_validator
 from twinloop.data.dataset import Dataset
 from twinloop.data.splits import folds, train_test
 from twinloop.kinds import RunConfig
-from twinloop.methods.classifiers import Classifier, Classifiers, Tree
+from twinloop.methods.classifiers import Classifier, Tree
+from twinloop.methods.own import Classifiers
 from twinloop.scenario.schema import DEFAULTS, UserPath
 from twinloop.streams import stream
 

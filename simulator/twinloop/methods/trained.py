@@ -63,6 +63,21 @@ class Trained:
         return np.array([known[spelling(answer)] for answer in answers], np.intp)[codes]
 
 
+def looks_fitted(estimator: Any) -> bool:
+    return hasattr(estimator, "classes_")
+
+
+def seeded(estimator: Any, seed: int) -> Any:
+    """An unfitted copy in which every `random_state` that was left open is `seed`."""
+    from sklearn.base import clone
+
+    copy = clone(estimator, safe=False)
+    settings = copy.get_params() if hasattr(copy, "get_params") else {}
+    if left_open := [key for key, value in settings.items() if key.endswith("random_state") and value is None]:
+        copy.set_params(**dict.fromkeys(left_open, seed % 2**31))
+    return copy
+
+
 def fit(estimator: Any, x: Any, y: Ints, classes: Sequence[str], **parameters: Any) -> Trained:
     """Fit in place. The classes that `y` holds are numbered from 0 with no gap, as XGBoost requires."""
     present, codes = np.unique(y, return_inverse=True)

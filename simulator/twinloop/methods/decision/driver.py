@@ -10,10 +10,10 @@ from twinloop.data.dataset import take
 from twinloop.data.splits import train_test
 from twinloop.errors import brief
 from twinloop.kinds import Context
-from twinloop.methods.classifiers import Own
 from twinloop.methods.decision import ensembles
 from twinloop.methods.decision.policy import Belief, Policy, learn
 from twinloop.methods.decision.stakes import Stakes
+from twinloop.methods.own import Own
 from twinloop.methods.study import Inputs, Study
 from twinloop.results.record import Outcome, Row
 

@@ -9,12 +9,14 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from twinloop.arrays import Floats
-from twinloop.errors import InputError, suggest
+from twinloop.errors import InputError
 from twinloop.methods.classifiers import Classifier, Tree
 from twinloop.methods.decision.policy import Belief, learn
 from twinloop.methods.decision.settings import METHODS, OTHERS, RETRAINING, Rules
 from twinloop.methods.decision.stakes import Problem, Stakes, position
-from twinloop.methods.wrapping import Given, Threads, Wrapper, validated
+from twinloop.methods.parameters import check_method, validated
+from twinloop.methods.threads import Threads
+from twinloop.methods.wrapping import Given, Wrapper
 
 
 class Decider(ClassifierMixin, Wrapper):  # type: ignore[misc]
@@ -54,8 +56,7 @@ class Decider(ClassifierMixin, Wrapper):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        if self.method not in METHODS:
-            raise InputError(f"Unknown method {self.method!r}. {suggest(self.method, METHODS)}")
+        check_method(self.method, METHODS)
         study = self._study(X, y, encode=self.estimator is None)
         model: Classifier = Given(estimator=self.estimator)
         if self.estimator is None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from twinloop.arrays import Bools, Floats, Ints
-from twinloop.data.dataset import Table
+from twinloop.data.dataset import Table, class_index
 from twinloop.errors import InputError, brief, suggest
 from twinloop.methods.decision.settings import OTHERS, Loss, Objective, Rules
 from twinloop.methods.trained import spelling
@@ -125,9 +125,7 @@ class Problem:
 
 
 def position(name: str, classes: tuple[str, ...], key: str) -> int:
-    if spelling(name) not in (spelled := [spelling(known) for known in classes]):
-        raise InputError(f"{key}: the data has no class {name!r}. {suggest(name, classes)}")
-    return spelled.index(spelling(name))
+    return class_index(tuple(map(spelling, classes)), spelling(name), key)
 
 
 def _by_class(row: dict[str, Loss], classes: tuple[str, ...], key: str) -> list[Loss]:

@@ -7,12 +7,14 @@ import pandas as pd
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from twinloop.arrays import Floats, Ints
-from twinloop.errors import InputError, suggest
+from twinloop.errors import InputError
 from twinloop.methods.mlprior.metrics import apfd, order
 from twinloop.methods.mlprior.ranking import learn
 from twinloop.methods.mlprior.settings import METHODS, Mutants
-from twinloop.methods.trained import spelling
-from twinloop.methods.wrapping import Given, Threads, Wrapper, validated
+from twinloop.methods.parameters import check_method, validated
+from twinloop.methods.threads import Threads
+from twinloop.methods.trained import looks_fitted, spelling
+from twinloop.methods.wrapping import Given, Wrapper
 
 
 class MLPrior(Wrapper):
@@ -44,8 +46,9 @@ class MLPrior(Wrapper):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        if self.method not in METHODS:
-            raise InputError(f"Unknown method {self.method!r}. {suggest(self.method, METHODS)}")
+        check_method(self.method, METHODS)
+        if looks_fitted(self.learner):
+            raise InputError("learner is trained here. Pass an unfitted one, such as its clone.")
         settings, study = validated(Mutants, self.mutants or {}), self._study(X, y)
         learner = study.strong_learner() if self.learner is None else Given(estimator=self.learner)
         second = study.cross_fit(learner) if self.method == "cross-fitted" else None

@@ -4,7 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from twinloop.scenario.schema import Section
+from twinloop.methods.classifiers import Count
+from twinloop.scenario.schema import Section, Share
 
 FEATURES = {
     "mlprior": ("attributes", "models", "inputs"),
@@ -17,21 +18,19 @@ FEATURES = {
 CONFIDENCE = ("deepgini", "softmax", "margin", "entropy")
 METHODS = ("cross-fitted", *FEATURES, *CONFIDENCE, "random")
 
-Positive = Annotated[int, Field(ge=1)]
-
 
 class Mutants(Section):
-    models: Positive | None = None
+    models: Count | None = None
     """How many model mutants. By default the paper's number: 5 for neighbors, 20 for linear models, else 100."""
-    inputs: Positive | None = None
+    inputs: Count | None = None
     """How many input mutants. By default the paper's number: 5 for neighbors, else 20."""
-    columns: Positive = 4
+    columns: Count = 4
     """An input mutant zeroes from 1 to this many columns, or this many of an image's 16 tiles."""
     node_share: Annotated[float, Field(gt=0, le=1)] = 0.1
     """The share of a tree's nodes whose threshold a mutant multiplies by U(0, 1)."""
     weight_factor: Annotated[int, Field(ge=2)] = 10
     """A linear model's mutant multiplies each weight by a whole number from 2 to this."""
-    thresholds: tuple[Annotated[float, Field(ge=0, le=1)], Annotated[float, Field(ge=0, le=1)]] = (0.3, 0.8)
+    thresholds: tuple[Share, Share] = (0.3, 0.8)
     """The range from which any other model's mutant draws its decision threshold."""
 
     @model_validator(mode="after")

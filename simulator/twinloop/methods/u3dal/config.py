@@ -8,10 +8,10 @@ from twinloop.data.dataset import Dataset
 from twinloop.errors import InputError
 from twinloop.kinds import Context, RunConfig
 from twinloop.methods.choice import choice
-from twinloop.methods.classifiers import Classifier
+from twinloop.methods.classifiers import Classifier, Count
 from twinloop.methods.u3dal.anomalies import ANOMALIES, Anomalies, HeldOutClass
 from twinloop.methods.u3dal.models import MODELS, SECOND_MODELS
-from twinloop.methods.u3dal.policy import METHODS, Acquisition, Count, Thresholds
+from twinloop.methods.u3dal.policy import METHODS, Acquisition, Thresholds
 from twinloop.results.record import Outcome
 from twinloop.scenario.schema import DEFAULTS, Family, Section, UserPath
 
@@ -74,7 +74,8 @@ class Config(RunConfig):
             raise InputError("anomalies: no class can be held out of a fitted model. Use `independent` or `own`.")
         cast(self, dataset, world)
         if self.apply:
-            read_unlabeled(self.apply, dataset, self.data)
+            new = read_unlabeled(self.apply, dataset, self.data)
+            self.model.check(new.raw if self.model.takes_raw else new.x, world.classes)
 
     def run(self, context: Context) -> Outcome:
         from twinloop.methods.u3dal.trial import run

@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pydantic import ValidationError
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.frozen import FrozenEstimator
+from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from twinloop.arrays import Floats, Ints
-from twinloop.errors import InputError, brief, suggest
+from twinloop.errors import InputError, brief
+from twinloop.methods.parameters import check_method, seed_of, validated
+from twinloop.methods.trained import looks_fitted
 from twinloop.methods.u3dal.inputs import as_classifier, as_labels, as_probabilities, as_rows
 from twinloop.methods.u3dal.judge import Reading, candidates, stacked
 from twinloop.methods.u3dal.learner import Learner
@@ -20,17 +20,18 @@ from twinloop.methods.u3dal.models import MODELS, SECOND_MODELS
 from twinloop.methods.u3dal.pacing import Pacer
 from twinloop.methods.u3dal.points import Points
 from twinloop.methods.u3dal.policy import METHODS, QUADRANTS, Policy
+from twinloop.methods.wrapping import KeepsFitted, as_table
 from twinloop.streams import derive
 
 
-class U3DAL(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class U3DAL(ClassifierMixin, KeepsFitted):  # type: ignore[misc]
     """Learns actively from a stream, and flags the predictions that are confident and likely wrong.
 
     Call `fit` with the initial labeled set, then `observe` with each row or batch.
 
-    model: a name such as "mlp" or "cnn"; a scikit-learn classifier, which is cloned and trained at each checkpoint;
-        `FrozenEstimator(classifier)` for one that is trained already and stays as it is; or "precomputed", where `x`
-        is an embedding and `observe` is given the probabilities.
+    model: a name such as "mlp" or "cnn"; an unfitted classifier, of which a copy is trained at each checkpoint; a
+        fitted one (it has `classes_`), which stays as it is; or "precomputed", where `x` is an embedding and `observe`
+        is given the probabilities.
     embed: `embed(fitted model, rows)`, the space in which distances are measured. By default the model's own `embed`
         method, or else the encoded features.
     second_model: whom `second-opinion` asks. A name or a classifier, like `model`.
@@ -68,14 +69,13 @@ class U3DAL(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, x: Any, y: Any, classes: Any = None) -> Self:
         """Start afresh. `classes` names the columns of precomputed probabilities; by default, `y`'s sorted values."""
         policy = self._policy()
-        x = x.copy() if isinstance(x, pd.DataFrame) else np.array(x.toarray() if hasattr(x, "toarray") else x)
+        x = as_table(x).copy()
         if x.ndim < 2 or len(x) < 2:
             raise InputError(
                 f"The initial set has shape {x.shape}. It must be (rows, features...), with 2 rows or more."
             )
         if classes is None:
-            frozen = isinstance(self.model, FrozenEstimator)
-            classes = self.model.classes_ if frozen else np.unique(as_labels(y, len(x)))
+            classes = self.model.classes_ if looks_fitted(self.model) else np.unique(as_labels(y, len(x)))
         self.classes_, self.n_features_in_, self._like = np.array(classes), x.shape[1], x[:0].copy()
         self._names, self._width = [str(name) for name in self.classes_], len(self.classes_)
         codes = self._codes(y, len(x))
@@ -139,8 +139,7 @@ class U3DAL(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return -self.learner_.judge.read(points)[self.learner_.policy.methods[0]] if len(points) else np.empty(0)
 
     def _policy(self) -> Policy:
-        if self.method not in METHODS:
-            raise InputError(f"Unknown method {self.method!r}. {suggest(self.method, METHODS)}")
+        check_method(self.method, METHODS)
         for name in ("flag_rate", "query_rate"):
             if not (isinstance(rate := getattr(self, name), int | float | np.number) and 0 <= rate <= 1):
                 raise InputError(f"{name} is a share of the stream, from 0 to 1, not {rate!r}.")
@@ -152,15 +151,10 @@ class U3DAL(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "second_model": as_classifier(self.second_model, SECOND_MODELS),
             "methods": [self.method],
             "thresholds": {key: getattr(self, key) for key in ("uncertainty", "diversity", "adaptive", "window")},
-            "seed": np.random.default_rng().integers(2**31) if self.random_state is None else self.random_state,
+            "seed": seed_of(self.random_state),
             **{key: getattr(self, key) for key in ("embed", "acquisition", "neighbors", "budget", "retrain_every")},
         }
-        try:
-            return Policy.model_validate(settings)
-        except ValidationError as error:
-            first = error.errors()[0]
-            name = str(first["loc"][-1]).replace("seed", "random_state")
-            raise InputError(f"{name}: {first['msg']}.") from None
+        return validated(Policy, settings)
 
     def _rows(self, x: Any) -> Any:
         check_is_fitted(self, "learner_")

@@ -1,46 +1,26 @@
 """What a user passes to the class, checked and put in the form that the learner takes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.frozen import FrozenEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from twinloop.arrays import Floats
 from twinloop.errors import InputError, brief, suggest
-from twinloop.methods.classifiers import Classifier, seeded
-from twinloop.methods.trained import Trained, matched
+from twinloop.methods.classifiers import Classifier
+from twinloop.methods.trained import looks_fitted
+from twinloop.methods.wrapping import Given, as_table
 from twinloop.scenario.schema import Family
-
-
-class Given(Classifier):
-    """The user's scikit-learn classifier, which gets the rows as they were passed in."""
-
-    name = "model"
-    estimator: Any
-
-    @property
-    def is_fitted(self) -> bool:
-        return isinstance(self.estimator, FrozenEstimator)
-
-    @property
-    def takes_raw(self) -> bool:
-        return True
-
-    def build(self, seed: int) -> Any:
-        return seeded(self.estimator, seed)
-
-    def load(self, classes: Sequence[str]) -> Trained:
-        return matched(self.estimator.estimator, self.estimator.classes_, self.estimator.classes_, classes)
 
 
 def as_classifier(given: Any, family: Family[Classifier]) -> Classifier:
     if not isinstance(given, str):
-        if not (hasattr(given, "fit") and (hasattr(given, "predict_proba") or hasattr(given, "decision_function"))):
+        has_scores = hasattr(given, "predict_proba") or hasattr(given, "decision_function")
+        if not (has_scores and (hasattr(given, "fit") or looks_fitted(given))):
             raise InputError(f"A {type(given).__name__} is no classifier with `fit` and `predict_proba`.")
         return Given(estimator=given)
     if given not in family.members:
@@ -70,7 +50,7 @@ def as_rows(x: Any, like: Any) -> Any:
         if absent := [name for name in like.columns if name not in x.columns]:
             raise InputError(f"These rows lack columns that the initial set had: {brief(absent)}.")
         return x[like.columns]
-    x = np.asarray(x.toarray() if hasattr(x, "toarray") else x)
+    x = np.asarray(as_table(x))
     if like.shape[1:] not in (x.shape, x.shape[1:]):
         raise InputError(f"The data has shape {x.shape}, but a row of the initial set had {like.shape[1:]}.")
     return x.reshape(-1, *like.shape[1:])

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from twinloop.errors import InputError
-from twinloop.methods.classifiers import Classifier, Classifiers
+from twinloop.methods.classifiers import Classifier, Count
+from twinloop.methods.own import Classifiers
 
 SHORTEST_SIDE = 6
 
@@ -27,9 +28,9 @@ class Mlp(Classifier):
     """A network with one hidden layer, which is its embedding."""
 
     name = "mlp"
-    hidden: Annotated[int, Field(ge=1)] = 128
+    hidden: Count = 128
     """The width of the hidden layer."""
-    epochs: Annotated[int, Field(ge=1)] = 30
+    epochs: Count = 30
     """Passes over the labeled rows. Under 1,000 rows train as long as 1,000 would."""
 
     def build(self, seed: int) -> Any:
@@ -42,7 +43,7 @@ class Cnn(Shaped):
     """A small convolutional network for images. Its last hidden layer is its embedding."""
 
     name = "cnn"
-    epochs: Annotated[int, Field(ge=1)] = 20
+    epochs: Count = 20
     """Passes over the labeled rows. Under 1,000 rows train as long as 1,000 would."""
 
     def build(self, seed: int) -> Any:
@@ -68,7 +69,5 @@ class Kernel(Shaped):
         return KernelRidge(self.penalty)
 
 
-MODELS = Classifiers(default=Mlp)
-MODELS.members |= {"mlp": Mlp, "cnn": Cnn}
-SECOND_MODELS = Classifiers(default=Kernel)
-SECOND_MODELS.members |= {"kernel": Kernel, **MODELS.members}
+MODELS = Classifiers(Mlp, Cnn, default=Mlp)
+SECOND_MODELS = Classifiers(Kernel, Mlp, Cnn, default=Kernel)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from twinloop.arrays import Floats, Ints
+from twinloop.data.dataset import take
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +26,7 @@ class Points:
 
     def take(self, positions: Ints | slice) -> "Points":
         """A view for a slice, and a copy for positions."""
-        x, raw, probabilities = (
-            None if form is None else getattr(form, "iloc", form)[positions] for form in self.forms
-        )
+        x, raw, probabilities = (None if form is None else take(form, positions) for form in self.forms)
         return Points(x, raw, probabilities)
 
     @property

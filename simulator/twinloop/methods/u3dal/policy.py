@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from twinloop.methods.classifiers import Classifier
+from twinloop.methods.classifiers import Classifier, Count
 from twinloop.scenario.schema import Section, Share
 
 METHODS = ("second-opinion", "u3dal", "lof", "isolation-forest", "least-confident", "random")
@@ -13,7 +13,6 @@ QUADRANTS = ("known known", "unknown unknown", "unknown known", "known unknown")
 """The paper's names, at position 2 × (u is high) + (d is high)."""
 
 Acquisition = Literal["random", "uncertainty", "diversity", "both"]
-Count = Annotated[int, Field(ge=1)]
 
 
 class Thresholds(Section):

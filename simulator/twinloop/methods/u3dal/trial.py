@@ -105,14 +105,11 @@ def trial(
     ]
     truth = {"row": parts.test, "label": np.array(world.classes)[exam.y], "anomaly": anomalous}
     listing = pd.DataFrame(truth | exhibits.verdicts(judge, exam.reading, exam.flagged))
+    tables = {"grid": exam.grid(), "quadrants": exam.quadrants(), "curves": exam.curves()}
     outcome = Outcome(
         rows=rows,
         rounds=rounds,
-        tables={
-            "grid": _columns(exam.grid()),
-            "quadrants": _columns(exam.quadrants()),
-            "curves": _columns(exam.curves()),
-        },
+        tables={name: pd.DataFrame(table).to_dict("list") for name, table in tables.items()},
         details={"plane": exhibits.plane(exam), "gallery": exhibits.gallery(exam, test, judge.classes)},
         warnings=_warnings(exam, learner),
         files={"test-stream.csv": to_csv(listing).encode()},
@@ -131,10 +128,6 @@ def start(config: "Config", world: World, parts: Cast) -> Learner:
     )
     quota = Quota(parts.budget, len(parts.stream), config.thresholds.window, derive(config.seed, "queries"))
     return Learner(policy, world.points.take(parts.initial), world.y[parts.initial], world.classes, quota)
-
-
-def _columns(rows: list[Row]) -> dict[str, list[Any]]:
-    return {key: [row[key] for row in rows] for key in rows[0]}
 
 
 def _warnings(exam: Exam, learner: Learner) -> list[str]:
