@@ -13,6 +13,7 @@ from twinloop import InputError
 from twinloop.methods import networks
 from twinloop.methods.evasion import Pgd
 from twinloop.methods.intrinsic_dimension import Purifier
+from twinloop.methods.intrinsic_dimension.config import Config
 from twinloop.methods.intrinsic_dimension.inputs import Scale
 
 LOADER = """
@@ -131,3 +132,18 @@ def test_a_fitted_module_gets_the_tables_own_numbers_and_counts_by_its_weights()
 def test_a_module_that_cannot_be_attacked_is_refused(layers, message):
     with pytest.raises(InputError, match=message):
         run(data="digits", model={"name": torch.nn.Sequential(torch.nn.Flatten(), *layers), "fitted": True})
+
+
+def test_a_fitted_module_from_an_override_is_loaded_in_the_working_folder():
+    Path("my.py").write_text(LOADER)
+    torch.save(brittle().state_dict(), "weights.pt")
+    keys = {"kind": "intrinsic-dimension", "data": "digits"}
+    model = {"name": "my.py:load", "fitted": True, "file": "weights.pt"}
+    context = {"folder": Path("elsewhere"), "overridden": {Path("my.py:load")}}
+    config = Config.model_validate({**keys, "model": model}, context=context)
+    assert torch.equal(config.model.code.target.weight, brittle().weight)
+
+
+def test_a_bad_parameter_is_named():
+    with pytest.raises(InputError, match=r"^epsilon: "):
+        Purifier(epsilon=8).fit(*planted())

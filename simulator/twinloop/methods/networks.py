@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from twinloop.arrays import Floats, Ints
 from twinloop.methods.evasion import LossGradient, log_odds
 from twinloop.methods.pixel_gradients import QuickPixelGradients
-from twinloop.models.device import one_thread as one_thread
+from twinloop.models.device import one_thread
 from twinloop.streams import derive, stream
 
 M = TypeVar("M", bound=nn.Module)

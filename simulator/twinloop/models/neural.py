@@ -109,7 +109,7 @@ class OwnModule(Neural, Adapter):
         rehearse(self, Encoder.fit(dataset.x).shape, len(dataset.classes))
 
     def build(self, shape: tuple[int, ...], classes: int) -> Any:
-        if _is_module(target := self.code.target):
+        if is_module(target := self.code.target):
             return deepcopy(target)
         supplied = dict(zip(SUPPLIED, (shape, math.prod(shape), classes), strict=True))
         wanted = {
@@ -118,12 +118,12 @@ class OwnModule(Neural, Adapter):
         return target(**{**wanted, **(self.model_extra or {})})
 
 
-def _is_module(target: Any) -> bool:
+def is_module(target: Any) -> bool:
     return hasattr(target, "state_dict") and not isinstance(target, type)
 
 
 def _parameters(target: Any) -> list[inspect.Parameter]:
-    return [] if _is_module(target) else list(inspect.signature(target).parameters.values())
+    return [] if is_module(target) else list(inspect.signature(target).parameters.values())
 
 
 def has_channels_last(shape: tuple[int, ...]) -> bool:

@@ -15,6 +15,7 @@ from twinloop.methods import networks
 from twinloop.methods.intrinsic_dimension.linear import Pca
 from twinloop.methods.intrinsic_dimension.sample import Sample
 from twinloop.methods.intrinsic_dimension.settings import Autoencoding
+from twinloop.models.device import one_thread
 from twinloop.streams import derive
 
 ACTIVATIONS = {"linear": nn.Identity, "relu": nn.ReLU, "sigmoid": nn.Sigmoid, "silu": nn.SiLU, "tanh": nn.Tanh}
@@ -56,7 +57,7 @@ def learned_errors(sample: Sample, variant: str, settings: Autoencoding, restart
     networks.train(
         both.parameters(), loss, rows=len(fitted), steps=settings.steps, seed=seed, batch_size=256, learning_rate=6e-3
     )
-    with torch.no_grad(), networks.one_thread():
+    with torch.no_grad(), one_thread():
         code = encoder(held)[:, :largest]
         errors = np.array([float((decoder(code * mask) - held).square().sum(dim=1).mean()) for mask in masks])
     linear = pca.errors(sample.split[1])

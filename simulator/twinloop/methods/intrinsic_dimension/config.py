@@ -13,17 +13,16 @@ from twinloop.data.splits import train_test
 from twinloop.errors import InputError
 from twinloop.kinds import Context, RunConfig
 from twinloop.methods.choice import choice
+from twinloop.methods.classifiers import Count
 from twinloop.methods.intrinsic_dimension.inputs import numbers
 from twinloop.methods.intrinsic_dimension.models import MODELS, default_model
 from twinloop.methods.intrinsic_dimension.sample import FEWEST_ROWS, distinct_rows
 from twinloop.methods.intrinsic_dimension.settings import (
     CLASSIFIER_STEPS,
-    CLOSED_FORMS,
     DEFENSES,
-    VARIANTS,
+    ESTIMATORS,
     Attacking,
     Autoencoding,
-    Count,
     Purifying,
 )
 from twinloop.models.neural import Neural
@@ -34,7 +33,7 @@ if TYPE_CHECKING:
     from twinloop.results.blocks import Block
     from twinloop.results.tables import Results
 
-METHODS = (*CLOSED_FORMS, *VARIANTS, *DEFENSES)
+METHODS = (*ESTIMATORS, *DEFENSES)
 
 
 class AnyData(DataSpec):

@@ -13,6 +13,7 @@ from twinloop.methods.evasion import Bim, Fgsm, Pgd
 from twinloop.methods.intrinsic_dimension import purification
 from twinloop.methods.intrinsic_dimension.purification import Rescaled, frozen
 from twinloop.methods.intrinsic_dimension.settings import Attacking, Purifying
+from twinloop.models.device import one_thread
 from twinloop.models.neural import Neural
 from twinloop.streams import stream
 
@@ -56,7 +57,7 @@ def train_purifier(
     return nn.Identity()
 
 
-@networks.one_thread()
+@one_thread()
 def oblivious_attacks(victim: Victim, test: Shared[Labeled], epsilon: float, attack: Attacking) -> dict[str, Floats]:
     """As published: the attacker sees the classifier, and knows of no purifier."""
     x, y = _first(test, attack.rows)
@@ -79,7 +80,7 @@ def clean_accuracy(victim: Victim, purifier: nn.Module, test: Shared[Labeled]) -
     return {"clean_accuracy": float(np.mean(predictions(victim, purifier, x) == y))}
 
 
-@networks.one_thread()
+@one_thread()
 def attacked_accuracy(
     victim: Victim,
     purifier: nn.Module,

@@ -6,10 +6,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 from threadpoolctl import threadpool_limits
 
-from twinloop.errors import InputError, suggest
 from twinloop.methods.intrinsic_dimension.estimation import combined, pieces
 from twinloop.methods.intrinsic_dimension.sample import FEWEST_ROWS, Sample
-from twinloop.methods.intrinsic_dimension.settings import CLOSED_FORMS, VARIANTS, Autoencoding
+from twinloop.methods.intrinsic_dimension.settings import ESTIMATORS, Autoencoding
+from twinloop.methods.parameters import check_method, seed_of, validated
 
 
 class IntrinsicDimension(BaseEstimator):  # type: ignore[misc]
@@ -30,12 +30,11 @@ class IntrinsicDimension(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """`y` is not used."""
-        if self.method not in (known := (*CLOSED_FORMS, *VARIANTS)):
-            raise InputError(f"Unknown method {self.method!r}. {suggest(self.method, known)}")
-        settings = Autoencoding(**self.autoencoder or {})
+        check_method(self.method, ESTIMATORS)
+        settings = validated(Autoencoding, self.autoencoder or {})
         x = validate_data(self, X, allow_nd=True, ensure_min_samples=FEWEST_ROWS)
         with threadpool_limits(1):
-            sample = Sample.of(x, self.random_state or 0)
+            sample = Sample.of(x, seed_of(self.random_state))
             estimate = combined([function(sample) for function in pieces(self.method, settings)], x[0].size)
         self.dimension_, self.basis_, self.errors_ = estimate.dimension, estimate.basis, estimate.errors
         return self

@@ -1,19 +1,17 @@
 """The `model` key: the classifier that is attacked and defended. An attack needs its gradient, so it is in torch."""
 
-import sys
-from contextlib import chdir
 from dataclasses import replace
 from math import prod
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from twinloop.data.dataset import Dataset
 from twinloop.errors import InputError
+from twinloop.methods.own import called_in
 from twinloop.models.contract import Widths
-from twinloop.models.neural import Cnn, Neural, OwnModule, _is_module, module_shape
-from twinloop.scenario.schema import Family
+from twinloop.models.neural import Cnn, Neural, OwnModule, is_module, module_shape
+from twinloop.scenario.schema import Family, folder_of
 
 
 class Mlp(Neural):
@@ -67,16 +65,13 @@ def _adapter(target: Any) -> type[Neural]:
 class Networks(Family[Neural]):
     def _build_own(self, given: Any, parameters: dict[str, Any], context: dict[str, Any]) -> Neural:
         """A fitted module is loaded now, so that a run's id covers its weights and no node needs its file."""
-        from unittest.mock import patch
-
         from twinloop.scenario.code import load_code
 
         model = super()._build_own(given, parameters, context)
-        if isinstance(model, Own) and model.fitted and not _is_module(model.code.target):
-            folder = context.get("folder", Path()).absolute()
+        if isinstance(model, Own) and model.fitted and not is_module(model.code.target):
+            folder = folder_of(given, context)
             try:
-                with patch.object(sys, "path", [str(folder), *sys.path]), chdir(folder):
-                    module = model.code.target(**model.model_extra or {})
+                module = called_in(folder, model.code.target, model.model_extra or {})
             except Exception as error:
                 raise InputError(f"Loading the model failed. {type(error).__name__}: {error}") from None
             if not hasattr(module, "state_dict"):

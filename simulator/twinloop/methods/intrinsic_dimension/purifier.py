@@ -9,13 +9,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import nn
 
 from twinloop.arrays import Floats, Ints
-from twinloop.errors import InputError, suggest
+from twinloop.errors import InputError
 from twinloop.methods import networks
 from twinloop.methods.intrinsic_dimension import purification
 from twinloop.methods.intrinsic_dimension.estimator import IntrinsicDimension
 from twinloop.methods.intrinsic_dimension.inputs import Scale
 from twinloop.methods.intrinsic_dimension.models import default_model
 from twinloop.methods.intrinsic_dimension.settings import CLASSIFIER_STEPS, Attacking, Purifying
+from twinloop.methods.parameters import check_method, seed_of, validated
 
 METHODS = ("hardened", "plain")
 
@@ -54,12 +55,11 @@ class Purifier(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: 
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        if self.method not in METHODS:
-            raise InputError(f"Unknown method {self.method!r}. {suggest(self.method, METHODS)}")
+        check_method(self.method, METHODS)
         if y is None and self.method == "hardened":
             raise InputError("`hardened` is trained against attacks on the true classes. Pass y, or method='plain'.")
-        settings = Purifying(**{key: getattr(self, key) for key in Purifying.model_fields})
-        epsilon, seed = Attacking(epsilon=self.epsilon).epsilon, self.random_state or 0
+        settings = validated(Purifying, {key: getattr(self, key) for key in Purifying.model_fields})
+        epsilon, seed = validated(Attacking, {"epsilon": self.epsilon}).epsilon, seed_of(self.random_state)
         given = validate_data(self, X, allow_nd=True) if y is None else validate_data(self, X, y, allow_nd=True)[0]
         self._scale = Scale.fit(given, by_column=False)
         x = self._scale.to_unit(given)

@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from twinloop.methods.intrinsic_dimension.settings import CLOSED_FORMS, DEFENSES, VARIANTS
+from twinloop.methods.intrinsic_dimension.settings import DEFENSES, ESTIMATORS
+from twinloop.methods.reporting import applied, swept
 from twinloop.results.blocks import Block
 from twinloop.results.curves import Layout, draw_curves, groups, label, legend, style
 from twinloop.results.tables import Results
@@ -21,18 +22,18 @@ from twinloop.results.text import describe, show
 ATTACKS = {"fgsm_accuracy": "Accuracy under FGSM", "bim_accuracy": "Accuracy under BIM"}
 ATTACKS |= {"adaptive_accuracy": "Accuracy under adaptive PGD"}
 MOST_PANELS = 20
-ESTIMATORS = (*CLOSED_FORMS, *VARIANTS)
 
 
 def blocks(results: Results) -> list[Block]:
-    return [*_estimation(results), *_defense(results)]
+    rows = applied(results, "applied.csv", "each with its class, with and without the purifier")
+    return [*rows, *_estimation(results), *_defense(results)]
 
 
 def _estimation(results: Results) -> list[Block]:
     estimates = results.runs[~results.runs["method"].isin(DEFENSES)]
     if estimates.empty:
         return []
-    keys = [key for key in results.keys if key != "method"]
+    keys = swept(results)
     panels = [(point, rows[rows["run"] == rows["run"].iloc[0]]) for point, rows in groups(estimates, keys)]
     text = (
         "Held-out error against latent size, as a share of the error with no code, for the first seed. A ring marks "

@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from twinloop.methods.classifiers import Count
 from twinloop.scenario.schema import Section
 
-Count = Annotated[int, Field(ge=1)]
 Budget = Annotated[float, Field(gt=0, le=1)]
 
-CLOSED_FORMS = ("auto", "linear", "published")
 VARIANTS = ("vanilla", "regularized", "sparse", "variational")
+ESTIMATORS = ("auto", "linear", "published", *VARIANTS)
 DEFENSES = ("none", "plain", "hardened")
 CLASSIFIER_STEPS = 600
 PURIFIER_WIDTH = 256
