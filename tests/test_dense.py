@@ -28,6 +28,7 @@ def autograd(model, rows, start, training, seed):
                 loss = torch.relu(1 - signs * scores).sum(1).mean()
             else:
                 loss = torch.nn.functional.cross_entropy(scores, y[batch])
+            loss = loss * len(batch) / training.batch_size
             gradients = torch.autograd.grad(loss, list(network.parameters()))
             for parameter, gradient in zip(network.parameters(), gradients, strict=True):
                 parameter.data -= training.learning_rate * (gradient + training.weight_decay * parameter.data)

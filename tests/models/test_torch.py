@@ -47,7 +47,7 @@ def test_cnn_trains_and_scores_as_a_textbook_network_does(shape, random_rows):
     start = model.initial(rows, 2)
     nn.utils.vector_to_parameters(torch.tensor(start), network.parameters())
     for batch in training.batches(len(rows), 5):
-        loss = nn.functional.cross_entropy(network(x[batch]), torch.tensor(rows.y[batch]))
+        loss = nn.functional.cross_entropy(network(x[batch]), torch.tensor(rows.y[batch])) * len(batch) / 10
         for weight, gradient in zip(network.parameters(), torch.autograd.grad(loss, network.parameters()), strict=True):
             weight.data -= 0.1 * (gradient + 0.1 * weight.data)
     [update] = model.train([Lesson(rows, start, 5)], training)

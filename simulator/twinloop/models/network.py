@@ -60,7 +60,8 @@ class Network:
                 with torch.no_grad():
                     if training.weight_decay:
                         torch._foreach_mul_(parameters, 1 - training.learning_rate * training.weight_decay)
-                    torch._foreach_add_(parameters, gradients, alpha=-training.learning_rate)
+                    share = len(batch) / min(training.batch_size, len(rows))
+                    torch._foreach_add_(parameters, gradients, alpha=-training.learning_rate * share)
             with np.errstate(all="ignore"):
                 return self._vector(module) - lesson.start
 

@@ -95,7 +95,8 @@ def _train_stack(lessons: list[Lesson], widths: Sequence[int], loss: LossGradien
             active = [(matrix[slots], bias[slots]) for matrix, bias in network]
             *inputs, scores = forward(active, gather(rows, index[slots, batch], space), rows.scale)
             delta = loss(scores, (labels[slots, None, batch] == one_hot).astype(np.float32))
-            delta *= training.learning_rate / delta.shape[2]
+            # A last batch of a few rows must not take a whole step, or those rows would decide the result.
+            delta *= training.learning_rate / min(training.batch_size, batch.stop)
             _descend(active, inputs, delta, rows.scale, 1 - training.learning_rate * training.weight_decay)
     for slot, lesson in enumerate(lessons):
         weights[slot] -= lesson.start
