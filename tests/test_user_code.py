@@ -115,3 +115,43 @@ def test_a_path_in_an_override_is_relative_to_the_working_folder(cli):
     Path("rows.csv").write_text("a,b,y\n" + "".join(f"{n % 7},{n % 5},{'pq'[n % 2]}\n" for n in range(99)))
     result = cli("check basic-dml --set data.path=rows.csv --set aggregator=mine.py:Shrunk")
     assert (result.exit_code, "rows.csv: 99 rows" in result.output) == (0, True)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import pydantic\nclass B(pydantic.BaseModel):\n    s: float = 1.0\ndef shrink(v, f):\n    return v * B().s",
+        "def shrink(v, f):\n    return v * shrink.s\nshrink.s = 1.0",
+        "import functools\n@functools.cache\ndef s():\n    return 1.0\ndef shrink(v, f):\n    return v * s()",
+        "import functools\nclass B:\n    @functools.cached_property\n    def s(self):\n        return 1.0\n"
+        "def shrink(v, f):\n    return v * B().s",
+    ],
+)
+def test_values_count_wherever_they_are_kept(simulate, source):
+    Path("shrinking.py").write_text(source)
+    first = simulate(**SCENARIO).runs
+    assert run_id() == run_id()
+    edit("shrinking.py", "1.0", "-1.0")
+    second = simulate(**SCENARIO).runs
+    assert (first.run[0] != second.run[0], first.accuracy[0] > 0.7 > second.accuracy[0]) == (True, True)
+
+
+def test_swept_objects_with_one_name_are_not_averaged(simulate):
+    class Scaled(Aggregator):
+        factor: float
+
+        def aggregate(self, updates, view):
+            return updates.mean(axis=0) * self.factor
+
+    results = simulate(defense="none", sweep={"aggregator": [Scaled(factor=1), Scaled(factor=-1)]})
+    assert list(results.summary(["accuracy"]).aggregator) == ["Scaled #1", "Scaled #2"]
+
+
+def test_an_attack_cannot_poison_in_place_and_pass_for_honest(simulate):
+    class Sly(twinloop.Attack):
+        def poison_data(self, rows, rng):
+            rows.y[:] = 0
+            return rows
+
+    with pytest.raises(twinloop.RunError, match="read-only"):
+        simulate(attacker={"count": 2, "attack": Sly})

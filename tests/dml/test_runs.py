@@ -11,6 +11,7 @@ from twinloop.dml.state import Progress, State
 from twinloop.kinds import Context
 from twinloop.models.dense import Logistic
 from twinloop.plan import make_plan
+from twinloop.results.merging import gather
 
 
 @pytest.mark.parametrize("model", ["logistic", "svm", "mlp"])
@@ -187,3 +188,27 @@ def test_snapshots_are_thinned_evenly(monkeypatch):
         state = state.moved_to(Progress(np.zeros(1), number), keep=True)
     assert len(state.snapshots) == 8
     assert all(0 <= wanted - state.rolled_back(wanted).progress.round <= 25 for wanted in range(101))
+
+
+def test_a_short_last_batch_does_not_decide_the_model(simulate):
+    # 44 sub-datasets have 32 or 33 rows.
+    runs = simulate(defense="none", training={}, repeats=2, sweep={"workers.count": [44, 45]}).runs
+    assert runs.accuracy.min() > 0.83
+
+
+@pytest.mark.parametrize("attack", ["ipm", "free-rider"])
+def test_attackers_that_do_not_collude_never_match(simulate, attack):
+    attacker = {"count": 8, "placement": "adjacent", "attack": attack}
+    assert list(simulate(attacker=attacker, sweep={"attacker.collude": [True, False]}).runs.flagged) == [2, 9]
+
+
+def test_settings_that_do_nothing_are_pointed_out(simulate):
+    notes = simulate(attacker={"attack": "sign-flip"}, server={"budget": 0.04}).warnings()
+    assert ["server.budget" in notes[0], "attacker.count" in notes[1]] == [True, True]
+
+
+def test_merged_folders_keep_what_tells_them_apart(simulate):
+    first = simulate(defense="none", sweep={"attacker.count": [0, 1]})
+    second = simulate(defense="traced", model="svm", sweep={"attacker.count": [3, 4]})
+    with gather([first.folder, second.folder], None) as merged:
+        assert len(merged.runs.groupby([key for key in merged.keys if key != "attacker.count"], dropna=False)) == 2

@@ -95,7 +95,10 @@ class Conspiracy:
             forged = np.asarray(self._attacker.attack.poison_results(Sight(seen, mine, seeds, count, aggregate)))
             if forged.shape not in (mine.shape, mine.shape[1:]):
                 raise RunError(f"{self._attacker.attack.label} returned shape {forged.shape}. It must be {mine.shape}.")
-            self._forged.update(zip(keys, np.broadcast_to(forged.astype(np.float32), mine.shape), strict=True))
+            forged = np.broadcast_to(forged.astype(np.float32), mine.shape)
+            if not self._attacker.collude:
+                forged = np.stack([_signed(vector, seed) for vector, seed in zip(forged, seeds, strict=True)])
+            self._forged.update(zip(keys, forged, strict=True))
 
     def _inside(self, job: Job, got: Trained) -> Trained:
         if job.sub_dataset not in self._honest or not isfinite(job.threshold):
@@ -107,6 +110,12 @@ class Conspiracy:
         ):
             return replace(got, vector=honest.vector, poisoned=False)
         return replace(got, vector=honest.vector + (got.vector - honest.vector) * (INSIDE * job.threshold / gap))
+
+
+def _signed(vector: Floats, seed: int) -> Floats:
+    """With private noise the size of rounding, since many attacks would give lone attackers the same vector."""
+    noise = np.random.default_rng(seed).standard_normal(len(vector), np.float32)
+    return vector + noise * np.float32(1e-6 * (np.abs(vector).mean() + 1e-6))
 
 
 def _rehearsal(

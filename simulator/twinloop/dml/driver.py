@@ -76,6 +76,9 @@ def _simulate(config: Config, context: Context) -> Outcome:
                 "The defense has rolled back more often than there are workers to convict, so it may never end."
             )
         state, played = context.backend.serve(advance, simulation, state)
+        if not rounds and (config.defense.is_users or config.aggregator.is_users):
+            # Memory that cannot be stored must fail at once, and not only where a run is slow enough for a checkpoint.
+            checkpoint.dump(state, [])
         rounds += played
         context.progress(state.progress.round / last)
         if state.progress.round < last:
@@ -86,6 +89,7 @@ def _simulate(config: Config, context: Context) -> Outcome:
     if isinstance(config.defense, CrossLearning):
         row |= score_loops(outcome.details["first_round"], config.attacker, config.defense.miss_cost)
     row["seconds"] = time.perf_counter() - started
+    outcome.warnings += _idle_settings(config, simulation)
     if not np.isfinite(state.progress.weights).all():
         if not row["poisoned_accepted"]:
             raise RunError("Training diverged with no poison in the model. Lower training.learning_rate.")
@@ -96,6 +100,19 @@ def _simulate(config: Config, context: Context) -> Outcome:
         assert train.encoder
         outcome.files = {"model.npz": save_model(config.model, state.progress.weights, train.encoder, train.classes)}
     return outcome
+
+
+def _idle_settings(config: Config, simulation: Simulation) -> list[str]:
+    attacker, sizes, notes = config.attacker, simulation.server.terms.sizes, []
+    if 0 < config.server.budget * config.training.sample * sizes.sum() < sizes.min() - 1e-6:
+        notes.append("The server's budget is less than any sub-dataset, so it trained nothing. Raise server.budget.")
+    if (
+        attacker.model_fields_set
+        and (attacker.count, attacker.probability) == (None, None)
+        and not simulation.compromised
+    ):
+        notes.append("The attacker holds no worker. Give attacker.count or attacker.probability.")
+    return notes
 
 
 def _encode(config: Config, context: Context) -> Encoded:

@@ -43,7 +43,7 @@ def score(executed: Sequence[Played], compromised: Collection[int]) -> Outcome:
     for line, played in zip(rounds, kept.values(), strict=True):
         for name, value in played.minutes.verdict.metrics.items():
             # A defense cannot replace a score with a figure of its own.
-            column = f"defense_{name}" if name in (*row, "round", "seed", "seconds", "run") else name
+            column = f"defense_{name}" if name in (*row, "clean_accuracy", "round", "seed", "seconds", "run") else name
             line[column] = float(value)
             metrics[column].append(float(value))
     row |= {name: sum(values) if name.endswith("_rows") else fmean(values) for name, values in metrics.items()}

@@ -15,6 +15,7 @@ from twinloop.dml.defenses import Defense
 from twinloop.dml.jobs import Update, Workforce
 from twinloop.dml.round import Entry, Round, Terms, Verdict
 from twinloop.dml.state import Progress, State
+from twinloop.errors import RunError
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Server:
         round_ = Round(self.terms, now.round, state.executed, now.weights, state.defense, workforce)
         # Poisoned results can overflow.
         with np.errstate(all="ignore"):
-            verdict = self.defense.decide(round_)
+            verdict = _checked(self.defense.decide(round_), self.defense.label)
             accepted = {
                 sub_dataset: present
                 for sub_dataset, copies in sorted(verdict.accepted.items())
@@ -70,6 +71,18 @@ class Server:
         view = View(sizes, self.attackers, memory, round_.stream("aggregate"), reference, warnings)
         step = self.aggregator.apply(np.stack([_mean(copies) for copies in accepted.values()]), view)
         return replace(now, weights=(now.weights + step).astype(np.float32), round=now.round + 1, aggregator=memory)
+
+
+def _checked(verdict: object, defense: str) -> Verdict:
+    if not isinstance(verdict, Verdict) or not all(
+        isinstance(copies, Sequence) for copies in verdict.accepted.values()
+    ):
+        raise RunError(f"{defense}.decide must return twinloop.Verdict({{sub_dataset: [update, ...]}}).")
+    flagged, convicted, suspected = (
+        list(map(int, ids)) for ids in (verdict.flagged, verdict.convicted, verdict.suspected)
+    )
+    loops = [list(map(int, loop)) for loop in verdict.loops]
+    return replace(verdict, flagged=flagged, convicted=convicted, suspected=suspected, loops=loops)
 
 
 def _mean(copies: Sequence[Update]) -> Floats:

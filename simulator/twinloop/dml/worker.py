@@ -48,6 +48,8 @@ class Worker:
             rows = clean = self.rows.get().take(self.parts.get()[job.sub_dataset])
             seed = job.seed
             if poison:
+                # An attack that changed these in place and returned them would be scored as honest.
+                clean.y.flags.writeable = clean.index.flags.writeable = False
                 rows = poison.attack.poison_data(clean, np.random.default_rng(poison.data_seed))
                 if not isinstance(rows, Rows):
                     raise RunError(f"{poison.attack.label} must return rows.with_labels(y) or rows.with_features(x).")

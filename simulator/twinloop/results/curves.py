@@ -50,9 +50,10 @@ def groups(table: pd.DataFrame, keys: Sequence[str]) -> Iterator[tuple[dict[str,
 
 
 def label(point: Mapping[str, Any]) -> str:
-    """Names stand by themselves, and numbers come with their key."""
+    """Names stand by themselves, and numbers come with as much of their key as is clear."""
+    words = {key: key if (word := key.rpartition(".")[2]) == "count" else word for key in point}
     return ", ".join(
-        value if isinstance(value, str) and not key.endswith("loops") else f"{key.rpartition('.')[2]} {show(value)}"
+        value if isinstance(value, str) and not key.endswith("loops") else f"{words[key]} {show(value)}"
         for key, value in point.items()
         if not pd.isna(value)
     )

@@ -65,9 +65,12 @@ def _entries(sources: Sequence[Results]) -> list[Entry]:
         seen: dict[str, Any] = {}
         points = [repr({**entry.columns, "seed": None}) for entry in stored]
         values = [settings[entry.id].get(key) for entry in stored]
-        if key not in ("data.path", "data.test") and any(
-            seen.setdefault(point, value) != value for point, value in zip(points, values, strict=True)
-        ):
+        collides = any(seen.setdefault(point, value) != value for point, value in zip(points, values, strict=True))
+        # Points that never meet would still be joined into one curve.
+        by_folder = [{settings[run].get(key) for run in source.records} for source in sources]
+        is_swept = any(f"{key}.".startswith(f"{column}.") for column in keys)
+        divides = all(len(own) == 1 and None not in own for own in by_folder) and len(set(values)) > 1 and not is_swept
+        if key not in ("data.path", "data.test", "save_model") and (collides or divides):
             for entry in merged.values():
                 seed = entry.columns.pop("seed")
                 entry.columns |= {key: settings.get(entry.id, {}).get(key), "seed": seed}

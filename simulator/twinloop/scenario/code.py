@@ -17,7 +17,7 @@ from unittest.mock import patch
 import cloudpickle
 
 from twinloop.errors import InputError, suggest
-from twinloop.scenario.fingerprint import fingerprint, is_local
+from twinloop.scenario.fingerprint import fingerprint, is_local, rewrap
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         # Pydantic keeps the locals of the function in which a class was defined, and no longer needs them.
         if type(item).__name__ == "_PydanticWeakRef":
             return type(None), ()
+        if rewrapped := rewrap(item):
+            return rewrapped
         # Cloudpickle drops the file names of code, which the user's tracebacks need.
         return (marshal.loads, (marshal.dumps(item),)) if isinstance(item, CodeType) else super().reducer_override(item)
 
@@ -64,7 +66,9 @@ def load_code(given: object, folder: Path) -> Code:
             for module in modules:
                 cloudpickle.unregister_pickle_by_value(module)
     except (TypeError, cloudpickle.pickle.PicklingError) as error:
-        raise InputError(f"It cannot be sent to the workers: {error}. Create that object inside a method") from None
+        raise InputError(
+            f"It cannot be sent to the workers: {error}. Make it in a method, not a global or decorator"
+        ) from None
     return Code(given if isinstance(given, str) else _label(target, digest), digest, pickled.getvalue())
 
 

@@ -8,17 +8,19 @@ import io
 import sys
 import sysconfig
 from collections.abc import Iterator
+from functools import cache, cached_property, lru_cache
 from hashlib import sha256
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
-from pydantic.fields import ModelPrivateAttr
+from pydantic.fields import FieldInfo, ModelPrivateAttr
 
 from twinloop.errors import InputError
 
 _BOOKKEEPING = ("__pydantic", "_abc_", "__abstract", "__dict__", "__weakref__", "__signature__", "__slotnames__")
+_IMPORT_SYSTEM = ("__builtins__", "__cached__", "__file__", "__loader__", "__path__", "__spec__", "__warning")
 
 
 def is_local(module_name: str) -> bool:
@@ -57,9 +59,11 @@ class _Walker(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, item: Any) -> Any:
         if isinstance(item, CodeType):
             return list, (), (item.co_code, item.co_consts, item.co_names, item.co_varnames, item.co_exceptiontable)
-        if isinstance(item, ModelPrivateAttr):
+        if isinstance(item, ModelPrivateAttr | FieldInfo):
             # Pydantic caches things on these as they are used.
             return list, (), (item.default, item.default_factory)
+        if rewrapped := rewrap(item):
+            return rewrapped
         if type(item).__module__.startswith("torch") and type(item).__name__ in ("Tensor", "Parameter"):
             # A tensor's pickle holds its address.
             return list, (), item.detach().cpu().numpy()
@@ -67,15 +71,37 @@ class _Walker(cloudpickle.Pickler):  # type: ignore[misc]
             return super().reducer_override(item)
         home = item.__name__ if isinstance(item, ModuleType) else item.__module__ or "__main__"
         if not is_local(home):
-            version = str(getattr(sys.modules.get(home.partition(".")[0]), "__version__", ""))
-            return list, (), (home, getattr(item, "__qualname__", ""), version, _cells(item))
+            return list, (), (home, getattr(item, "__qualname__", ""), _release(home), _cells(item))
         self.modules.add(home)
         if isinstance(item, FunctionType):
             named = [(name, item.__globals__[name]) for name in _globals(item.__code__) if name in item.__globals__]
-            return list, (), (item.__code__, item.__defaults__, item.__kwdefaults__, _cells(item), named)
-        hidden = _BOOKKEEPING if isinstance(item, type) else "__"
+            return list, (), (item.__code__, item.__defaults__, item.__kwdefaults__, _cells(item), named, vars(item))
+        hidden = _BOOKKEEPING if isinstance(item, type) else _IMPORT_SYSTEM
         members = [(name, value) for name, value in vars(item).items() if not name.startswith(hidden)]
-        return list, (), (item.__name__, getattr(item, "__bases__", ()), members)
+        return list, (), (item.__name__, getattr(item, "__bases__", ()), members, vars(item).get("__pydantic_fields__"))
+
+
+def rewrap(item: Any) -> Any:
+    """How to rebuild a caching decorator, which holds a lock or pickles by name, from its function."""
+    if isinstance(item, cached_property):
+        return cached_property, (item.func,), {"attrname": item.attrname}
+    if type(item) is type(_release) and is_local(item.__module__):
+        return _cached, (item.__wrapped__, item.cache_parameters())
+    return None
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return lru_cache(**parameters)(function)
+
+
+@cache
+def _release(module_name: str) -> str:
+    """An installed module's version, or its source where it has none."""
+    if (package := module_name.partition(".")[0]) in ("twinloop", *sys.stdlib_module_names):
+        return ""
+    file = getattr(sys.modules.get(module_name), "__file__", None)
+    version = getattr(sys.modules.get(package), "__version__", None)
+    return str(version or (file and sha256(Path(file).read_bytes()).hexdigest()))
 
 
 def _cells(item: Any) -> list[Any]:

@@ -15,7 +15,7 @@ from pydantic import (
     model_serializer,
     model_validator,
 )
-from pydantic_core import PydanticCustomError
+from pydantic_core import PydanticCustomError, PydanticSerializationError
 
 from twinloop.errors import InputError, suggest
 
@@ -174,6 +174,9 @@ class Family(Generic[C]):
         if isinstance(target, type) and issubclass(target, self._contract):
             if missing := sorted(getattr(target, "__abstractmethods__", ())):
                 raise InputError(f"Give the class a method named {' and one named '.join(missing)}")
+            fields = set(getattr(target, "model_fields", ()))
+            if taken := sorted(fields & {"name", *dir(self._contract)}):
+                raise InputError(f"Rename its field {taken[0]!r}, which twinloop uses itself")
             member = target
         elif self._adapt:
             member = self._adapt(target)
@@ -181,6 +184,10 @@ class Family(Generic[C]):
             raise InputError(f"Make it a subclass of twinloop.{self._contract.__name__}")
         component = self._validated(member, code.label, parameters, {**context, "target": target})
         component._code = code
+        try:
+            component.model_dump_json()
+        except PydanticSerializationError:
+            raise InputError("Its parameters go into the results, so they must be numbers, text or lists") from None
         return component
 
     def _validated(self, member: type[C], name: str, parameters: dict[str, Any], context: Any) -> C:

@@ -1,5 +1,6 @@
 """Expanding a scenario into its points: cases × the sweep's grid."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -97,7 +98,7 @@ class Sweep:
             columns |= {axis.dotted: self._label(axis, resolved) for axis in grid}
             points.setdefault((case, repr(resolved)), Point(config, columns))
         resolver.finish()
-        return list(points.values())
+        return _told_apart(list(points.values()))
 
     def _grid(self) -> Iterator[tuple[Setting, ...]]:
         return product(*([Setting(a.key, value, a.origin) for value in a.value] for a in self.axes.values()))
@@ -118,6 +119,20 @@ class Sweep:
             if (item := lookup(resolved, key)) is not None
         ]
         return " ".join([value["name"], *words] if value.get("name") else words) or "default"
+
+
+def _told_apart(points: list[Point[S]]) -> list[Point[S]]:
+    """Number the swept objects whose names are equal and whose settings are not, so that they are never averaged."""
+    alike = defaultdict(list)
+    for point in points:
+        alike[repr(point.columns)].append(point)
+    for group in (group for group in alike.values() if len(group) > 1):
+        dumps = [point.config.model_dump(mode="json") for point in group]
+        for key in group[0].columns:
+            values = [repr(lookup(dump, key.split("."))) for dump in dumps]
+            for point, value in zip(group, values, strict=True) if len(set(values)) > 1 else ():
+                point.columns[key] = f"{point.columns[key]} #{list(dict.fromkeys(values)).index(value) + 1}"
+    return points
 
 
 def _case(case: Setting) -> list[Setting]:

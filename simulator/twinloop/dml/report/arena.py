@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from twinloop.results.blocks import Block
-from twinloop.results.curves import MOST_PANELS, groups, label
+from twinloop.results.curves import MOST_PANELS, PANEL_KEYS, groups, label
 from twinloop.results.tables import Results
 from twinloop.results.text import describe, mean_and_sd
 
@@ -19,7 +19,11 @@ FEWEST = 3
 def blocks(results: Results) -> list[Block]:
     keys = results.keys
     attack_keys = [key for key in keys if key.startswith("attacker")]
-    defense_keys = [key for key in keys if key == "case" or key.startswith(("defense", "aggregator", "server"))]
+    defense_keys = [key for key in keys if key.startswith(("defense", "aggregator", "server"))]
+    # Cases that change the problem get a heatmap each.
+    cases = results.manifest.scenario.get("cases") or {}
+    if "case" in keys and not any(key.startswith(PANEL_KEYS) for case in cases.values() for key in case or ()):
+        defense_keys.insert(0, "case")
     attacks = [key for key in attack_keys if key in ("attacker", "attacker.attack", "attacker.attack.name")]
     if not attacks or not defense_keys or results.runs[attacks[0]].nunique() < FEWEST:
         return []

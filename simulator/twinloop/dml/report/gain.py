@@ -27,17 +27,18 @@ def blocks(results: Results) -> list[Block]:
     baseline = runs[is_bare].groupby("problem")["accuracy"].first()
     runs = runs[~is_bare].assign(gain=lambda rows: 100 * (rows["accuracy"] - rows["problem"].map(baseline)))
     lines = []
-    for point, rows in groups(runs.dropna(subset="gain"), [key for key in results.keys if key != along]):
+    for point, rows in groups(runs.dropna(subset=["gain", along]), [key for key in results.keys if key != along]):
         if rows.empty:
             continue
         gains, config = rows.groupby(along)["gain"].agg(["mean", interval]), results.records[rows["run"].iloc[0]].config
         published = PUBLISHED.get(config["model"]["name"]) if config["defense"]["name"] == "cross-learning" else None
-        cells = {show(at): f"{mean:+.1f} ± {half:.1f}" for at, mean, half in gains.itertuples()}
+        cells = {show(at): f"{mean:+.1f}" + f" ± {half:.1f}" * bool(half) for at, mean, half in gains.itertuples()}
         lines.append({"": label(point), "largest": f"{gains['mean'].max():+.1f}", "paper": published or "–", **cells})
     if not 0 < len(lines) <= MOST_ROWS:
         return []
     text = (
-        f"Points of accuracy over the same run with no defense and no budget, by {along}, with 95% intervals. The "
+        f"Points of accuracy over the same run with no defense and no budget, by {along}, with 95% intervals. A "
+        "case whose training differs from the undefended one's is left out. The "
         "paper claims gains of up to 20% for the SVM and 60% for logistic regression; it describes neither its attack "
         "nor whether those are points."
     )

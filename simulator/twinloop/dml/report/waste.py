@@ -71,9 +71,11 @@ def _span(shares: "pd.Series[float]") -> str:
 
 def _reductions(results: Results) -> list[Block]:
     key = next((key for key in ALLOCATOR if key in results.keys), None)
-    if key is None or "predicted_waste_rows" not in results.runs or "ilp" not in set(results.runs[key]):
+    if key is None or "predicted_waste_rows" not in results.runs:
         return []
     runs = results.runs.dropna(subset="predicted_waste_rows").assign(everything=0)
+    if "ilp" not in set(runs[key]):
+        return []
     points = [other for other in results.keys if other != key] or ["everything"]
     means = runs.groupby([*points, key], dropna=False)[["wasted_rows", "predicted_waste_rows", "total_rows"]].mean()
     ours = means.xs("ilp", level=key)
