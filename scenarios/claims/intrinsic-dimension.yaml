@@ -2,6 +2,7 @@ title: Son et al., "Exploring Intrinsic Dimension Estimation for Enhanced Machin
 
 experiments:
   vectors: {scenario: intrinsic-dimension-vectors, set: {repeats: 3, methods: [auto, published], autoencoder.activation: linear}}
+  autoencoders: {scenario: intrinsic-dimension-vectors}
   images: {scenario: intrinsic-dimension-images, set: {repeats: 3}}
 quick: {scenario: intrinsic-dimension-images, set: {attack: {rows: 100, steps: 10, restarts: 1, curve: []}}}
 
@@ -18,6 +19,23 @@ claims:
   - <<: *exact
     text: The same for six classes of images
     experiments: [images]
+  - <<: *exact
+    text: Linear activations find the dimension more clearly than ReLU (the gain in the share that is exact; one seed)
+    published: observed
+    experiments: [autoencoders]
+    where: {method: [vanilla, regularized, sparse, variational]}
+    ours: {autoencoder.activation: linear}
+    improved: null
+    baseline: {autoencoder.activation: relu}
+    shown: "{:+.0%}"
+  - <<: *exact
+    text: The vanilla autoencoder is better than the best of the other three (likewise)
+    published: observed
+    experiments: [autoencoders]
+    ours: {method: vanilla}
+    improved: null
+    baseline: {method: [regularized, sparse, variational]}
+    shown: "{:+.0%}"
   - &restored
     <<: *exact
     text: The purifier restores accuracy under FGSM at ε = 0.005 (points gained)

@@ -95,9 +95,7 @@ def _line(claim: Claim, runs: dict[str, pd.DataFrame], quick: bool) -> list[str]
     pooled = pd.concat([runs[name] for name in claim.experiments], ignore_index=True)
     if quick:
         # The stand-in has other data and settings than the claim names.
-        claim = claim.model_copy(
-            update={"where": {k: v for k, v in claim.where.items() if pooled.get(k, pd.Series()).eq(v).any()}}
-        )
+        claim = claim.model_copy(update={"where": {k: v for k, v in claim.where.items() if k in pooled}})
     ours, improved = claim.measure(pooled, claim.ours), claim.measure(pooled, claim.improved)
     verdict = claim.verdict(ours) if ours else ("not run", "The runs have no figure for it.")
     return [claim.text, claim.published, claim.show(ours), claim.show(improved), *verdict]
