@@ -33,9 +33,10 @@ def run(config: "Config", context: Context) -> Outcome:
     rows = [{"method": method, **scored[distinct.index(chosen)]} for method, chosen in selection.subsets.items()]
     constant = trial.score(train, test, shared, (), config, seed)["mean_accuracy"]
     features = _features(selection, encoder)
+    tables = {"episodes": _episodes(selection), "undo": checks}
     return Outcome(
         rows=rows,
-        tables={"features": features, "episodes": _columns(_episodes(selection)), "undo": _columns(checks)},
+        tables={"features": features, **{name: pd.DataFrame(table).to_dict("list") for name, table in tables.items()}},
         details={"shape": list(encoder.shape)},
         warnings=_warnings(rows, constant),
         files={"features.csv": to_csv(pd.DataFrame(features)).encode()},
@@ -82,10 +83,6 @@ def _episodes(selection: Selection) -> list[Row]:
         for agent, played in selection.episodes.items()
         for number, episode in enumerate(played, 1)
     ]
-
-
-def _columns(rows: list[Row]) -> dict[str, list[Any]]:
-    return {key: [row[key] for row in rows] for key in rows[0]} if rows else {}
 
 
 def _warnings(rows: list[Row], constant: float) -> list[str]:

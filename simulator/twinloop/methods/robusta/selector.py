@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from pydantic import ValidationError
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_random_state
@@ -14,7 +13,8 @@ from threadpoolctl import threadpool_limits
 from twinloop.arrays import Bools
 from twinloop.backend import Inline
 from twinloop.data.dataset import Dataset
-from twinloop.errors import InputError, suggest
+from twinloop.errors import InputError
+from twinloop.methods.parameters import check_method, validated
 from twinloop.methods.robusta.examples import LEAST_ROWS, Examples, rescaled, shuffled
 from twinloop.methods.robusta.selection import select
 from twinloop.methods.robusta.settings import SELECTIONS, Settings
@@ -56,7 +56,9 @@ class RobustaSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        settings = self._settings()
+        check_method(self.method, SELECTIONS)
+        given = {key: value for key in Settings.model_fields if (value := getattr(self, key)) is not None}
+        settings = validated(Settings, given)
         x, labels = validate_data(self, X, y, dtype=(np.float64, np.float32), ensure_min_samples=LEAST_ROWS)
         check_classification_targets(labels)
         classes, y = np.unique(labels, return_inverse=True)
@@ -73,18 +75,6 @@ class RobustaSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.support_ = np.isin(np.arange(x.shape[1]), selection.subsets[self.method])
         self.scores_ = selection.scores
         return self
-
-    def _settings(self) -> Settings:
-        if self.method not in SELECTIONS:
-            raise InputError(f"Unknown method {self.method!r}. {suggest(self.method, SELECTIONS)}")
-        try:
-            return Settings(
-                **{key: value for key in Settings.model_fields if (value := getattr(self, key)) is not None}
-            )
-        except ValidationError as error:
-            first = error.errors()[0]
-            where = [*first["loc"], first.get("ctx", {}).get("key")]
-            raise InputError(f"{'.'.join(str(key) for key in where if key)}: {first['msg']}") from None
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)

@@ -4,6 +4,7 @@ from functools import partial
 
 import pandas as pd
 
+from twinloop.methods.reporting import swept
 from twinloop.methods.robusta.report import figures, paper
 from twinloop.methods.robusta.settings import SELECTIONS
 from twinloop.results.blocks import Block
@@ -16,7 +17,7 @@ MOST_POINTS = 6
 
 
 def blocks(results: Results) -> list[Block]:
-    runs, keys = results.runs, [key for key in results.keys if key != "method"]
+    runs, keys = results.runs, swept(results)
     points = [(describe(point), rows) for point, rows in groups(runs, keys)]
     shown = points[:MOST_POINTS]
     cut = f" The first {MOST_POINTS} of {len(points)} points; the tables have all." * (len(points) > MOST_POINTS)
@@ -38,7 +39,7 @@ def blocks(results: Results) -> list[Block]:
     )
     return [
         accuracy,
-        *_swept(results),
+        *_over_sweep(results),
         front,
         *_chosen(results, shown),
         *_curves(results, keys, [run for _, rows in shown for run in rows["run"]]),
@@ -46,7 +47,7 @@ def blocks(results: Results) -> list[Block]:
     ]
 
 
-def _swept(results: Results) -> list[Block]:
+def _over_sweep(results: Results) -> list[Block]:
     runs = results.runs[results.runs["method"].isin(["refined", "robusta", "lasso", "concrete", "all-features"])]
     numeric = [key for key in results.keys if runs[key].dtype.kind in "iuf" and runs[key].nunique() > 1]
     if not numeric:
