@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+PEERS := --peer-python .peers/bin/python
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs bench
 
 demo: .venv/.installed
 	$(BIN)/twinloop run basic-dml
@@ -16,8 +17,19 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/.installed
+	$(BIN)/python docs/generate.py
+
 bench: .venv/.installed .peers/.installed
-	$(BIN)/python benchmarks/round.py --peer-python .peers/bin/python
+	$(BIN)/python benchmarks/round.py $(PEERS)
+	$(BIN)/python benchmarks/sweep.py $(PEERS)
+	$(BIN)/python benchmarks/evasion.py $(PEERS)
+	PYTHONPATH=simulator .peers/bin/python benchmarks/aggregators.py
+	$(BIN)/python benchmarks/bootstrap.py
+	$(BIN)/python benchmarks/mlprior.py
+	$(BIN)/python benchmarks/allocator.py
+	$(BIN)/python benchmarks/loading.py
+	$(BIN)/python benchmarks/commands.py
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -31,4 +43,5 @@ bench: .venv/.installed .peers/.installed
 .peers/.installed: benchmarks/peers.txt
 	$(PYTHON) -m venv .peers
 	.peers/bin/pip install --quiet --requirement $<
+	.peers/bin/pip install --quiet --no-deps byzfl==0.0.11
 	touch $@

@@ -9,9 +9,7 @@ from pydantic import Field
 
 from twinloop.arrays import Ints
 from twinloop.methods.trained import Trained, fit
-from twinloop.scenario.schema import Component
-
-Count = Annotated[int, Field(ge=1)]
+from twinloop.scenario.schema import Component, Count
 
 
 class Classifier(Component):

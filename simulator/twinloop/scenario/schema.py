@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 DEFAULTS: Any = {}
 """The default of a key that holds a section or a component: the same as leaving all of its keys out."""
 
+Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Name = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int | float) else value)]
 """A column or a class. YAML reads `label: 3` as a number, and the user means the name '3'."""

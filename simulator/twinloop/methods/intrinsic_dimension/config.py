@@ -13,7 +13,6 @@ from twinloop.data.splits import train_test
 from twinloop.errors import InputError
 from twinloop.kinds import Context, RunConfig
 from twinloop.methods.choice import choice
-from twinloop.methods.classifiers import Count
 from twinloop.methods.intrinsic_dimension.inputs import numbers
 from twinloop.methods.intrinsic_dimension.models import MODELS, default_model
 from twinloop.methods.intrinsic_dimension.sample import FEWEST_ROWS, distinct_rows
@@ -27,7 +26,7 @@ from twinloop.methods.intrinsic_dimension.settings import (
 )
 from twinloop.models.neural import Neural
 from twinloop.results.record import Outcome
-from twinloop.scenario.schema import DEFAULTS, Family, UserPath
+from twinloop.scenario.schema import DEFAULTS, Count, Family, UserPath
 
 if TYPE_CHECKING:
     from twinloop.results.blocks import Block

@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from twinloop.methods.classifiers import Count
-from twinloop.scenario.schema import Section
+from twinloop.scenario.schema import Count, Section
 
 Budget = Annotated[float, Field(gt=0, le=1)]
 

@@ -4,8 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from twinloop.methods.classifiers import Count
-from twinloop.scenario.schema import Section, Share
+from twinloop.scenario.schema import Count, Section, Share
 
 FEATURES = {
     "mlprior": ("attributes", "models", "inputs"),

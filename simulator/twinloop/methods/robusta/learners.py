@@ -12,9 +12,8 @@ from pydantic import Field
 
 from twinloop.arrays import Floats, Ints
 from twinloop.errors import InputError
-from twinloop.methods.classifiers import Count
 from twinloop.methods.robusta.network import Adam, Network, cross_entropy_slope
-from twinloop.scenario.schema import Component, Family
+from twinloop.scenario.schema import Component, Count, Family
 from twinloop.streams import stream
 
 

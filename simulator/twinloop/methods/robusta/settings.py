@@ -6,11 +6,10 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from twinloop.arrays import Floats, Ints
-from twinloop.methods.classifiers import Count
 from twinloop.methods.evasion import EVASIONS, Evasion
 from twinloop.methods.robusta.learners import LEARNERS, Learner
 from twinloop.methods.robusta.network import Network
-from twinloop.scenario.schema import DEFAULTS, Section, Share
+from twinloop.scenario.schema import DEFAULTS, Count, Section, Share
 from twinloop.streams import stream
 
 SEARCHES = ("refined", "robusta", "random-agent")

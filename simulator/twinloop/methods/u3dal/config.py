@@ -8,12 +8,12 @@ from twinloop.data.dataset import Dataset
 from twinloop.errors import InputError
 from twinloop.kinds import Context, RunConfig
 from twinloop.methods.choice import choice
-from twinloop.methods.classifiers import Classifier, Count
+from twinloop.methods.classifiers import Classifier
 from twinloop.methods.u3dal.anomalies import ANOMALIES, Anomalies, HeldOutClass
 from twinloop.methods.u3dal.models import MODELS, SECOND_MODELS
 from twinloop.methods.u3dal.policy import METHODS, Acquisition, Thresholds
 from twinloop.results.record import Outcome
-from twinloop.scenario.schema import DEFAULTS, Family, Section, UserPath
+from twinloop.scenario.schema import DEFAULTS, Count, Family, Section, UserPath
 
 if TYPE_CHECKING:
     from twinloop.results.blocks import Block

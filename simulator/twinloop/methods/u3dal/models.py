@@ -6,8 +6,9 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from twinloop.errors import InputError
-from twinloop.methods.classifiers import Classifier, Count
+from twinloop.methods.classifiers import Classifier
 from twinloop.methods.own import Classifiers
+from twinloop.scenario.schema import Count
 
 SHORTEST_SIDE = 6
 

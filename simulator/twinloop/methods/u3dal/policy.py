@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from twinloop.methods.classifiers import Classifier, Count
-from twinloop.scenario.schema import Section, Share
+from twinloop.methods.classifiers import Classifier
+from twinloop.scenario.schema import Count, Section, Share
 
 METHODS = ("second-opinion", "u3dal", "lof", "isolation-forest", "least-confident", "random")
 QUADRANTS = ("known known", "unknown unknown", "unknown known", "known unknown")
