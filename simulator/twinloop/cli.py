@@ -1,5 +1,7 @@
 """The `twinloop` command. Each command imports what it needs, so that `--help` answers at once."""
 
+import atexit
+import gc
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -70,6 +72,8 @@ def run(
         resources = _resources(backend, actors, actors_per_gpu, address)
         results = execute(_show_plan(scenario, overrides, resources, shard), out, resources, share=sharing)
     _show_results(results)
+    # Collecting what is about to end anyway takes a third of a second.
+    atexit.register(gc.freeze)
     if results.manifest.failures:
         say(results.describe_failures(), err)
         raise typer.Exit(1)

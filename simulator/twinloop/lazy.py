@@ -1,6 +1,8 @@
-"""Exporting names without importing them, so that actors and `--help` load no more than they need."""
+"""Importing late, so that actors and `--help` load no more than they need."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from importlib import import_module
 
 
@@ -13,3 +15,12 @@ def exports(package: str, **homes: str) -> Callable[[str], object]:
         return getattr(import_module(f"{package}.{homes[name]}"), name)
 
     return find
+
+
+@contextmanager
+def meanwhile(*modules: str) -> Iterator[None]:
+    """Import these on another thread while the block waits for a disk or a process. It must not import them itself."""
+    with ThreadPoolExecutor(1) as thread:
+        # An error shows again where the module is needed.
+        thread.map(import_module, modules)
+        yield

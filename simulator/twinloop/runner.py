@@ -12,6 +12,7 @@ from twinloop.errors import RunError
 from twinloop.host import ONE_THREAD, environment
 from twinloop.kinds import config_of
 from twinloop.lanes import Lanes
+from twinloop.lazy import meanwhile
 from twinloop.plan import Plan, Run, make_plan
 from twinloop.portions import sized, sliced
 from twinloop.results.record import Failure
@@ -20,6 +21,8 @@ from twinloop.results.tables import Results
 from twinloop.results.text import describe
 from twinloop.scenario.document import settings_of
 from twinloop.terminal import progress_bar
+
+DRAWING = ("matplotlib.figure", "matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf", "jinja2")
 
 
 def run(
@@ -73,7 +76,8 @@ class Runner(ExitStack):
         with store.claim():
             pending = [run for run in plan.runs if not store.record(run.id)]
             # A cluster that cannot be used must not displace the folder's last sweep.
-            backend = self._prepare(resources) if pending else None
+            with meanwhile(*DRAWING * report):
+                backend = self._prepare(resources) if pending else None
             store.begin(plan.manifest)
             failures = _run_all(plan, pending, backend, store, share) if backend else {}
             manifest = plan.manifest.model_copy(update={"failures": failures})

@@ -1,5 +1,8 @@
 """Whole runs with real training."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -7,7 +10,9 @@ from twinloop.attacks.label_flip import LabelFlip
 from twinloop.backend import Inline
 from twinloop.dml.attacker import Attacker
 from twinloop.dml.defenses.undefended import Undefended
+from twinloop.dml.shelf import Shelf
 from twinloop.dml.state import Progress, State
+from twinloop.dml.worker import Trained
 from twinloop.kinds import Context
 from twinloop.models.dense import Logistic
 from twinloop.plan import make_plan
@@ -212,3 +217,24 @@ def test_merged_folders_keep_what_tells_them_apart(simulate):
     second = simulate(defense="traced", model="svm", sweep={"attacker.count": [3, 4]})
     with gather([first.folder, second.folder], None) as merged:
         assert len(merged.runs.groupby([key for key in merged.keys if key != "attacker.count"], dropna=False)) == 2
+
+
+def test_runs_side_by_side_train_a_shared_job_once_and_survive_each_others_failures():
+    shelf, done = Shelf(), []
+
+    def run(number):
+        keys = range(number, number + 5)
+
+        def train(missing):
+            time.sleep(0.02)
+            if number == 0:
+                raise OSError
+            done.extend(keys[at] for at in missing)
+            return [Trained(np.float32([keys[at]]), False, "") for at in missing]
+
+        return [result.vector[0] for result in shelf.fetch(keys, train)] == list(keys)
+
+    with ThreadPoolExecutor(4) as threads:
+        failed, *others = [threads.submit(run, number) for number in range(4)]
+    assert (type(failed.exception()), [other.result() for other in others]) == (OSError, [True] * 3)
+    assert sorted(done) == list(range(1, 8))

@@ -33,6 +33,16 @@ class QuietNode(Node):
     def start_api_server(self, **_: Any) -> None:
         """Even with the dashboard off, Ray starts its process, which queries cloud metadata and reports usage."""
 
+    def start_ray_processes(self) -> None:
+        """Ray next asks whether the node has registered, and sleeps for a whole second if it has not."""
+        super().start_ray_processes()  # type: ignore[no-untyped-call]
+        deadline = time.monotonic() + 2
+        while time.monotonic() < deadline and not any(
+            node.hex() == self.node_id
+            for node in self.get_gcs_client().get_all_node_info(timeout=10)  # type: ignore[no-untyped-call]
+        ):
+            time.sleep(0.02)
+
 
 def start(folder: str, *, address: str | None, host: str, port: int, cores: int, memory: int, guest: bool) -> Any:
     """Start a head, or join the one at `address`. A guest needs no node of its own where the machine is one."""

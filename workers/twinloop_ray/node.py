@@ -63,6 +63,9 @@ def started(
                 raise InputError(reply["error"])
             yield Started(reply["address"], reply["host"], keeper)
         finally:
+            # It sees the closed pipe at once, unless a fork of ours holds it open. The signal takes half a second.
+            assert keeper.stdin
+            keeper.stdin.close()
             keeper.terminate()
             keeper.wait()
 

@@ -1,48 +1,18 @@
 """Getting jobs to the actors that play their workers, unless another run of the sweep has already done them."""
 
-from collections import Counter, OrderedDict, defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from hashlib import sha256
-from threading import Lock
+from itertools import chain
 from weakref import WeakKeyDictionary
 
 from twinloop.backend import Pool
 from twinloop.dml.carpool import Carpool
 from twinloop.dml.jobs import SERVER
+from twinloop.dml.shelf import Shelf
 from twinloop.dml.worker import Order, Trained, Worker
 from twinloop.models import Model
-
-SHELF_BYTES = 256_000_000
-
-
-class Shelf:
-    """Recent results. It is the same results that would be trained again, so nothing depends on what it holds."""
-
-    def __init__(self) -> None:
-        self._results: OrderedDict[Hashable, Trained] = OrderedDict()
-        self._bytes = 0
-        self._lock = Lock()
-
-    def get(self, key: Hashable) -> Trained | None:
-        with self._lock:
-            if key in self._results:
-                self._results.move_to_end(key)
-            return self._results.get(key)
-
-    def put(self, key: Hashable, result: Trained) -> None:
-        with self._lock:
-            if key not in self._results:
-                # A view would hold on to the whole reply that it came in.
-                self._results[key] = Trained(result.vector.copy(), result.poisoned, result.fingerprint)
-                self._bytes += _size(result)
-            while self._bytes > SHELF_BYTES:
-                self._bytes -= _size(self._results.popitem(last=False)[1])
-
-
-def _size(result: Trained) -> int:
-    return result.vector.nbytes + 1000
-
 
 _shelves: WeakKeyDictionary[Pool, Shelf] = WeakKeyDictionary()
 
@@ -68,21 +38,20 @@ class Dispatch:
 
     def train(self, orders: Sequence[Order], number: int, copies: Counter[Hashable]) -> list[Trained]:
         """`copies` counts this round's trainings, so that twins never share one: comparing them is the experiment."""
-        keys = self._keys(orders, number, copies) if self._sharing and orders else []
-        results = {position: found for position, key in enumerate(keys) if (found := self._shelf.get(key))}
+        if not (self._sharing and orders):
+            return self._send(orders, number)
+        keys = self._keys(orders, number, copies)
+        return self._shelf.fetch(keys, lambda missing: self._send([orders[at] for at in missing], number))
+
+    def _send(self, orders: Sequence[Order], number: int) -> list[Trained]:
         shares = defaultdict(list)
         for position, (job, _) in enumerate(orders):
-            if position not in results:
-                shares[self._actor(job.worker)].append(position)
+            shares[self._actor(job.worker)].append(position)
         own = shares.pop(SERVER, [])
         calls = [(actor, (self._worker, [orders[at] for at in share], number)) for actor, share in shares.items()]
         wait = self.pool.scatter(Worker.train, calls)
         replies = [self._worker.train([orders[at] for at in own], number) if own else [], *wait()]
-        for share, reply in zip([own, *shares.values()], replies, strict=True):
-            for position, result in zip(share, reply, strict=True):
-                results[position] = result
-                if keys:
-                    self._shelf.put(keys[position], result)
+        results = dict(zip(chain(own, *shares.values()), chain(*replies), strict=True))
         return [results[position] for position in range(len(orders))]
 
     def _keys(self, orders: Sequence[Order], number: int, copies: Counter[Hashable]) -> list[Hashable]:

@@ -65,6 +65,8 @@ def _curves(results: Results) -> list[Block]:
             partial(draw, metrics={"total_rows": "Rows trained in all", "wasted_rows": "Rows wasted"}),
         ),
     ]
+    if runs.groupby("seed")["total_rows"].nunique().max() == 1:
+        del found[2]
     if runs[["convicted", "suspected"]].to_numpy().any():
         metrics = {"convicted": "Convicted", "suspected": "Suspected", "honest_convicted": "Honest and convicted"}
         text = "Workers at the end of the run. Only a result that differs from the server's own convicts."
