@@ -14,6 +14,8 @@ from tempfile import TemporaryDirectory
 from simulators import SETUPS, describe_machine, peer_work
 
 from twinloop.backend import Resources, open_backend
+from twinloop.data.loading import load_dataset
+from twinloop.data.spec import DataSpec
 from twinloop.kinds import Context
 from twinloop.plan import make_plan
 
@@ -73,8 +75,8 @@ def main():
             for *row, defense in product(args.data, args.models, args.workers, args.defenses):
                 if defense != "none" and row[1] not in TRACED:
                     continue
-                run = our_run(*row, args.rounds, defense)
-                if row[1] != "cnn" or run.dataset.x.ndim == 3:
+                if row[1] != "cnn" or load_dataset(DataSpec(name=row[0])).x.ndim == 3:
+                    run = our_run(*row, args.rounds, defense)
                     own[*row, defense], works[*row] = ours(run, backend), peer_work(run, folder)
         theirs = {}
         for setup in (setup for setup in SETUPS if setup.peer in args.peers):
