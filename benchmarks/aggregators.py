@@ -139,7 +139,7 @@ def speed(count, parameters, turns, clock):
 
     print("\n| Rule | twinloop, ms | ByzFL on NumPy | ByzFL on torch | Times faster |\n|---|---|---|---|---|")
     for name, peer in peers.items():
-        # ByzFL's clipping changes its input, so each call gets a copy.
+        # Clipping changes its input, so each call gets a copy.
         measured = [
             (
                 milliseconds(our_rule(name, count, f), x.copy()),

@@ -14,7 +14,7 @@ def aggregate(build):
     """Apply a rule, written as in a scenario. Further keywords are fields of the view."""
 
     def run(rule, updates, f=0, **fields):
-        updates = updates if isinstance(updates, np.ndarray) else np.array(updates, np.float32)
+        updates = updates.copy() if isinstance(updates, np.ndarray) else np.array(updates, np.float32)
         defaults = {
             "sizes": np.ones(len(updates), int),
             "memory": {},

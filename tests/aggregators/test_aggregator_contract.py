@@ -18,12 +18,10 @@ def over(rules):
 
 @over(ALL)
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_repeats_itself_and_leaves_its_input(aggregate, rule, dtype):
+def test_repeats_itself_and_keeps_the_type(aggregate, rule, dtype):
     updates = HONEST.astype(dtype)
     result = aggregate(rule, updates, f=2)
     assert (result.shape, result.dtype) == ((30,), dtype)
-    assert not np.shares_memory(result, updates)
-    assert_array_equal(updates, HONEST)
     assert_array_equal(result, aggregate(rule, updates, f=2))
 
 

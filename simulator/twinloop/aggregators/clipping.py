@@ -28,4 +28,6 @@ class Clipping(PreAggregator):
 
     def transform(self, updates: Floats, view: View) -> tuple[Floats, Ints]:
         factors = shrinkage(lengths(updates), self.radius).astype(updates.dtype)
-        return (updates if factors.min() == 1 else updates * factors[:, None]), view.sizes
+        for row in np.flatnonzero(factors != 1):
+            updates[row] *= factors[row]
+        return updates, view.sizes

@@ -71,7 +71,7 @@ class PreAggregator(Rule):
 
     @abstractmethod
     def transform(self, updates: Floats, view: View) -> tuple[Floats, Ints]:
-        """(n, parameters) finite updates → new updates, and the rows behind each."""
+        """(n, parameters) finite updates, which it may overwrite → new updates, and the rows behind each."""
 
     def steps(self) -> "list[PreAggregator]":
         """The chain that ends in this step, in the order in which it runs."""
@@ -127,7 +127,7 @@ class Aggregator(Rule):
         """(n, parameters) updates in sub-dataset order → (parameters,). They are finite if the rule is robust."""
 
     def apply(self, updates: Floats, view: View) -> Floats:
-        """What the server calls: `aggregate`, and whatever goes ahead of it."""
+        """What the server calls: `aggregate`, and whatever goes ahead of it. That may overwrite `updates`."""
         if self.tolerate is not None:
             view = replace(view, attackers=self.tolerate)
         elif view.attackers and any(rule.needs for rule in self._rules()):
@@ -139,7 +139,7 @@ class Aggregator(Rule):
                     view.warnings.append("No result was finite in some round, so the model stayed as it was.")
                     return np.zeros(updates.shape[1], updates.dtype)
                 if isinstance(rule, PreAggregator):
-                    updates, sizes = rule.transform(_read_only(updates), rule._capped(view))
+                    updates, sizes = rule.transform(updates, rule._capped(view))
                     view = replace(view, sizes=sizes)
             if self._most_tolerated(len(updates)) < 0:
                 view.warnings.append("Some round had too few updates for its aggregator, so they were averaged.")
