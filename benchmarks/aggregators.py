@@ -42,7 +42,7 @@ def our_rule(name, count, f, sizes=None, **parameters):
 
 
 def ours(name, updates, f, sizes=None, **parameters):
-    return our_rule(name, len(updates), f, sizes, **parameters)(updates)
+    return our_rule(name, len(updates), f, sizes, **parameters)(updates.copy())
 
 
 def comparisons(x, f, sizes):
@@ -116,7 +116,7 @@ def agreement(trials):
 
 
 def speed(count, parameters, turns, clock):
-    """Ours have their defaults, and a robust aggregator's time includes its search for NaN. The paths take turns."""
+    """A robust aggregator's time includes its search for NaN. The paths take turns."""
     x, f = np.random.default_rng(0).standard_normal((count, parameters), np.float32), count // 5
     radius = float(np.median(np.linalg.norm(x, axis=1)))
     peers = {
@@ -139,10 +139,11 @@ def speed(count, parameters, turns, clock):
 
     print("\n| Rule | twinloop, ms | ByzFL on NumPy | ByzFL on torch | Times faster |\n|---|---|---|---|---|")
     for name, peer in peers.items():
+        settings = {"radius": radius} if "clipping" in name else {}
         # Clipping changes its input, so each call gets a copy.
         measured = [
             (
-                milliseconds(our_rule(name, count, f), x.copy()),
+                milliseconds(our_rule(name, count, f, **settings), x.copy()),
                 milliseconds(peer(), x.copy()),
                 milliseconds(peer(), torch.from_numpy(x.copy())),
             )
