@@ -1,13 +1,15 @@
 """Seconds per round beside pfl, Flower and ByzFL: one epoch, batch 32, the mean, test accuracy after each round.
 
 All take turns on the same cores, with the same rows and start weights. Each peer is tried in several set-ups, and its
-fastest is shown. `traced` trains everything twice and is held against the peers' undefended round.
+fastest is shown. A shared host can be half as fast for minutes, so every side gets several turns and counts with its
+fastest. `traced` trains everything twice and is held against the peers' undefended round.
 """
 
 import argparse
 import sys
 import time
 from itertools import product
+from operator import itemgetter
 from statistics import median
 from tempfile import TemporaryDirectory
 
@@ -44,6 +46,11 @@ def ours(run, backend):
     return {"seconds": median(row["seconds"] for row in rows) / config.training.rounds, "accuracy": rows[0]["accuracy"]}
 
 
+def keep_fastest(fastest, results):
+    for key, result in results.items():
+        fastest[key] = min(fastest.get(key, result), result, key=itemgetter("seconds"))
+
+
 def table_line(row, defense, own, by_setup, peers):
     """The line, and whether every set-up reached our accuracy."""
     order = sorted(by_setup, key=lambda setup: by_setup[setup]["seconds"])
@@ -65,23 +72,29 @@ def main():
     parser.add_argument("--defenses", nargs="+", default=["none", "traced"])
     parser.add_argument("--peers", nargs="+", default=PEERS, choices=PEERS)
     parser.add_argument("--rounds", type=int, help="2 or more. By default 8, and 3 for the CNN.")
+    parser.add_argument("--turns", type=int, default=2, help="Each side counts with its fastest turn.")
     args = parser.parse_args()
     print(describe_machine(args.peer_python), flush=True)
 
-    own, works = {}, {}
+    runs = {}
+    for data, model, workers, defense in product(args.data, args.models, args.workers, args.defenses):
+        if defense != "none" and model not in TRACED:
+            continue
+        # The CNN takes long, and its time is all in the batches, so one T tells as much as several.
+        if model != "cnn" or (workers == args.workers[0] and load_dataset(DataSpec(name=data)).x.ndim == 3):
+            runs[data, model, workers, defense] = our_run(data, model, workers, args.rounds, defense)
+
+    own, theirs = {}, {setup: {} for setup in SETUPS if setup.peer in args.peers}
     with TemporaryDirectory() as folder:
-        # Ray is stopped before the peers run, so that it takes none of their cores.
-        with open_backend(Resources(workers=max(args.workers))) as backend:
-            for *row, defense in product(args.data, args.models, args.workers, args.defenses):
-                if defense != "none" and row[1] not in TRACED:
-                    continue
-                if row[1] != "cnn" or load_dataset(DataSpec(name=row[0])).x.ndim == 3:
-                    run = our_run(*row, args.rounds, defense)
-                    own[*row, defense], works[*row] = ours(run, backend), peer_work(run, folder)
-        theirs = {}
-        for setup in (setup for setup in SETUPS if setup.peer in args.peers):
-            print(f"Timing {setup}", file=sys.stderr)
-            theirs[setup] = dict(zip(works, setup.run(args.peer_python, list(works.values())), strict=True))
+        works = {key[:-1]: peer_work(run, folder) for key, run in runs.items()}
+        for turn in range(1, args.turns + 1):
+            print(f"Turn {turn}: twinloop", file=sys.stderr)
+            # Ray is stopped before the peers run, so that it takes none of their cores.
+            with open_backend(Resources(workers=max(args.workers))) as backend:
+                keep_fastest(own, {key: ours(run, backend) for key, run in runs.items()})
+            for setup, fastest in theirs.items():
+                print(f"Turn {turn}: {setup}", file=sys.stderr)
+                keep_fastest(fastest, dict(zip(works, setup.run(args.peer_python, list(works.values())), strict=True)))
 
     header = [
         "Data",
