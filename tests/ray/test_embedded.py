@@ -93,6 +93,8 @@ def test_a_stopped_command_leaves_nothing_and_resumes_from_its_checkpoint(python
     Path("mine.py").write_text(COUNTED)
     Path("slow").touch()
     program = (
+        # A shell's background job, as the test run may be, inherits an ignored SIGINT.
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
         "from twinloop import cli; from twinloop.results import checkpoint; checkpoint.LEAST_SECONDS = 0; cli.app()"
     )
     stored = {b""}
