@@ -35,11 +35,11 @@ def noisy(model_of):
     return model_of("net.py:make")
 
 
-@pytest.mark.parametrize("shape", [(8, 8), (9, 11, 3), (2, 8, 9)])
+@pytest.mark.parametrize("shape", [(8, 11), (9, 11, 3), (2, 8, 9)])
 def test_cnn_trains_and_scores_as_a_textbook_network_does(shape, random_rows):
     rows = replace(random_rows(21, np.prod(shape), 3, np.uint8), shape=shape)
     x = torch.tensor(rows.x).view(-1, *shape)
-    x = {(8, 8): x[:, None], (9, 11, 3): x.movedim(-1, 1), (2, 8, 9): x}[shape]
+    x = {(8, 11): x[:, None], (9, 11, 3): x.movedim(-1, 1), (2, 8, 9): x}[shape]
     blocks = [nn.Conv2d(x.shape[1], 4, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2)]
     blocks += [nn.Conv2d(4, 16, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten()]
     network = nn.Sequential(*blocks, nn.Linear(64, 5), nn.ReLU(), nn.Linear(5, 3))
