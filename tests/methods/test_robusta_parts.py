@@ -13,7 +13,7 @@ from sklearn.neural_network import MLPClassifier
 from twinloop.backend import Inline, Local
 from twinloop.methods.robusta import agent, scores
 from twinloop.methods.robusta.concrete import concrete
-from twinloop.methods.robusta.judge import Mark
+from twinloop.methods.robusta.judge import FINALISTS, Mark, best_in_full
 from twinloop.methods.robusta.lasso import Regression, lasso, stable
 from twinloop.methods.robusta.learners import Logistic, Mlp
 from twinloop.methods.robusta.network import Adam, Network
@@ -176,6 +176,18 @@ def test_the_agent_learns_which_score_pays_and_the_random_one_does_not():
 
     assert last_values(True) > 0.27
     assert last_values(False) < 0.17
+
+
+def test_a_full_training_decides_among_the_best_distinct_episodes():
+    class Undertrained:
+        """The proxy likes high features, and a full training low ones."""
+
+        def mark(self, chosen, fully=False):
+            return Mark(0, 0, -chosen[0] if fully else chosen[0])
+
+    episodes = [agent.Episode((feature,), [], {}) for feature in [19, 19, 19, *range(20)]]
+    marks = {played.chosen: Undertrained().mark(played.chosen) for played in episodes}
+    assert best_in_full(Inline(), Local(Undertrained()), agent.finalists(episodes, marks)) == (20 - FINALISTS,)
 
 
 def test_undoing_the_highest_attribution_cures_a_row_first():

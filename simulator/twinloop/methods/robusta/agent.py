@@ -12,7 +12,7 @@ import numpy as np
 
 from twinloop.arrays import Floats, Ints
 from twinloop.backend import Backend, Shared
-from twinloop.methods.robusta.judge import Judge, Mark, Subset, best, subset
+from twinloop.methods.robusta.judge import FINALISTS, Judge, Mark, Subset, best, subset
 from twinloop.streams import stream
 
 START = Mark(0.0, 0.0, 0.0)
@@ -155,3 +155,9 @@ def run_agent(
             gains = learn([step for episode in episodes for step in episode.steps], len(game.rankings))
         progress(len(episodes) / count)
     return episodes
+
+
+def finalists(episodes: Sequence[Episode], marks: dict[Subset, Mark]) -> list[Subset]:
+    """The best distinct subsets that the episodes ended on."""
+    distinct = dict.fromkeys(episode.chosen for episode in episodes)
+    return sorted(distinct, key=lambda chosen: -marks[chosen].value)[:FINALISTS]

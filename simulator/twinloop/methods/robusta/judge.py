@@ -17,6 +17,8 @@ Subset = tuple[int, ...]
 """Features, in rising order."""
 
 PER_TASK = 3
+FINALISTS = 5
+"""How many of a search's subsets are trained in full at its end."""
 
 
 def subset(features: Iterable[int]) -> Subset:
@@ -84,6 +86,11 @@ class Judge:
 def best(marks: dict[Subset, Mark], among: Iterable[Subset]) -> Subset:
     """The subset of the highest value; of equals, the smallest."""
     return max(among, key=lambda chosen: (marks[chosen].value, -len(chosen)))
+
+
+def best_in_full(backend: Backend, judge: Shared[Judge], finalists: Sequence[Subset]) -> Subset:
+    """The best after a full training. The proxy is undertrained, so it favors subsets that are too large."""
+    return best(mark_all(backend, judge, finalists, fully=True), finalists)
 
 
 def mark_all(

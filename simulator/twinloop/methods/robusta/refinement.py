@@ -9,7 +9,7 @@ import numpy as np
 
 from twinloop.arrays import Floats, Ints
 from twinloop.backend import Backend, Shared
-from twinloop.methods.robusta.judge import Fold, Judge, Subset, best, mark_all, subset
+from twinloop.methods.robusta.judge import FINALISTS, Fold, Judge, Subset, best, best_in_full, mark_all, subset
 from twinloop.methods.robusta.network import Network, cross_entropy_slope
 from twinloop.streams import stream
 
@@ -17,7 +17,6 @@ NEIGHBORS = 6
 """Tried side by side in each round."""
 SLACK = 0.003
 """How far below its record the search may step. Without it, one lucky mark would end the search."""
-FINALISTS = 5
 GUIDE_ROWS = 4000
 
 
@@ -48,7 +47,7 @@ def refine(
         progress(done / trials)
     stretches = np.array_split(np.arange(1, len(path)), FINALISTS)
     finalists = [start, *(best(marks, [path[at] for at in stretch]) for stretch in stretches if len(stretch))]
-    return best(mark_all(backend, judge, finalists, fully=True), finalists)
+    return best_in_full(backend, judge, finalists)
 
 
 def _neighbors(

@@ -9,10 +9,10 @@ import numpy as np
 from twinloop.arrays import Floats, Ints
 from twinloop.backend import Backend, Shared
 from twinloop.methods.robusta import scores
-from twinloop.methods.robusta.agent import Episode, Game, run_agent
+from twinloop.methods.robusta.agent import Episode, Game, finalists, run_agent
 from twinloop.methods.robusta.concrete import concrete
 from twinloop.methods.robusta.examples import Examples
-from twinloop.methods.robusta.judge import Fold, Judge, Mark, Subset, best, subset
+from twinloop.methods.robusta.judge import Fold, Judge, Mark, Subset, best_in_full, subset
 from twinloop.methods.robusta.lasso import lasso, stable
 from twinloop.methods.robusta.learners import Learner
 from twinloop.methods.robusta.refinement import refine
@@ -67,7 +67,7 @@ def select(
         for name, told in (("robusta", stage(0.1, 0.3)), ("random-agent", stage(0.3, 0.5)))
         if name in ("robusta", *methods)
     }
-    subsets = {name: best(marks, [episode.chosen for episode in played]) for name, played in episodes.items()}
+    subsets = {name: best_in_full(backend, shared, finalists(played, marks)) for name, played in episodes.items()}
     size = len(start := subsets["robusta"])
     if "refined" in methods:
         stricter = backend.share(replace(judge, white_box_weight=search.white_box_weight))

@@ -68,7 +68,7 @@ def _curves(results: Results, keys: list[str], runs: list[str]) -> list[Block]:
             "Learning curve",
             "Each episode's final reward (the weighted accuracy of its subset, on validation rows with the search's "
             "cheap model), less the best of its run. Both agents open with episodes that keep to one score each, and "
-            f"each hands in its best episode. {layout.caption(episodes)}",
+            f"a full training decides among each one's best episodes. {layout.caption(episodes)}",
             partial(draw_curves, table=episodes, layout=layout, metrics={"behind": "Reward, less the best"}),
         )
     ]
