@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 PEERS := --peer-python .peers/bin/python
@@ -31,17 +31,19 @@ bench: .venv/.installed .peers/.installed
 	$(BIN)/python benchmarks/loading.py
 	$(BIN)/python benchmarks/commands.py
 
-.venv/.installed: pyproject.toml constraints.txt
+.venv/.installed: pyproject.toml constraints.txt .python-version
 	$(PYTHON) -m venv .venv
 	$(PIP) --editable .
 	touch $@
 
+# scipy-stubs is installed apart, because its limit on optype would hold NumPy back.
 .venv/.installed-dev: .venv/.installed
 	$(PIP) --editable '.[dev]'
+	$(PIP) --no-deps scipy-stubs
 	touch $@
 
-.peers/.installed: benchmarks/peers.txt
+.peers/.installed: benchmarks/peers.txt .python-version
 	$(PYTHON) -m venv .peers
 	.peers/bin/pip install --quiet --requirement $<
-	.peers/bin/pip install --quiet --no-deps byzfl==0.0.11
+	.peers/bin/pip install --quiet --no-deps --ignore-requires-python byzfl==0.0.11 pfl==0.6.0
 	touch $@

@@ -3,8 +3,10 @@
 import re
 import runpy
 import shlex
+import sys
 from contextlib import nullcontext
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
@@ -25,12 +27,13 @@ def test_examples_run(page, cli, monkeypatch):
     """A block with a title is a file, and on a page that has files, the shell commands that name one are run too."""
     monkeypatch.setattr("twinloop.runner.open_backend", lambda resources: nullcontext(Inline()))
     monkeypatch.setattr("twinloop.results.page.DPI", 20)
-    namespace = {"__name__": "__main__"}
+    # As in a notebook, whose main module has no file.
+    monkeypatch.setitem(sys.modules, "__main__", main := ModuleType("__main__"))
     for language, title, code in BLOCK.findall(page.read_text()):
         if title:
             Path(title).write_text(code)
         elif language == "python":
-            exec(compile(code, page.name, "exec"), namespace)
+            exec(compile(code, page.name, "exec"), vars(main))
         for line in code.splitlines() if language == "sh" else ():
             if line.startswith("python -c"):
                 exec(shlex.split(line)[2], {})

@@ -49,9 +49,28 @@ def test_a_users_parameters_can_be_swept_beside_a_built_in_rule(simulate):
 def test_the_id_follows_the_code_that_the_run_uses():
     first = run_id()
     edit("mine.py", "return 1", "return 2")
+    edit("mine.py", "class Shrunk", "# A comment moves the class down.\nclass Shrunk")
     assert run_id() == first
     edit("shrinking.py", "*", "/")
     assert run_id() != first
+
+
+def test_the_id_follows_the_code_in_an_annotation():
+    field = "Annotated[float, AfterValidator(lambda value: value * SCALE)]"
+    edit("mine.py", "factor: float", f"factor: {field}")
+    edit("mine.py", "class S", "from typing import Annotated\nfrom pydantic import AfterValidator\nSCALE = 1\nclass S")
+    first = run_id()
+    edit("mine.py", "SCALE = 1", "SCALE = 2")
+    assert run_id() != first
+
+
+def test_annotations_may_name_what_only_a_type_checker_imports(simulate):
+    edit("mine.py", "updates, view)", "updates: NDArray, view: View) -> NDArray")
+    Path("shrinking.py").write_text(
+        "from dataclasses import dataclass\n@dataclass\nclass Box:\n    vector: NDArray\n"
+        "def shrink(vector: NDArray, factor: float):\n    return Box(vector).vector * factor\n"
+    )
+    assert simulate(**SCENARIO).runs.accuracy[0] > 0.7
 
 
 def test_the_id_is_the_same_in_another_process_and_the_code_travels_without_its_files():

@@ -1,6 +1,6 @@
 # The image of a head, a worker or a runner. Build it from the repository's root:
 #   docker build -f workers/Dockerfile -t twinloop .
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 # The small build of torch, for CPUs. For GPUs, name the index of a CUDA build with --build-arg.
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu

@@ -7,23 +7,19 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from importlib.metadata import entry_points
-from typing import Any, Concatenate, Generic, Literal, ParamSpec, Protocol, TypeVar
+from typing import Any, Concatenate, Literal, Protocol
 
 from twinloop.errors import InputError, suggest
 from twinloop.host import available_cores as available_cores
-
-T = TypeVar("T")
-T_co = TypeVar("T_co", covariant=True)
-P = ParamSpec("P")
 
 Work = dict[str, dict[str, float]]
 """By node: its `server_calls`, `worker_calls` and `tasks`, and the `seconds` spent in the last two."""
 
 
-class Shared(Protocol[T_co]):
+class Shared[T](Protocol):
     """A large read-only value that is stored once, and can be passed to any process at little cost."""
 
-    def get(self) -> T_co: ...
+    def get(self) -> T: ...
 
 
 class Pool(Protocol):
@@ -31,7 +27,9 @@ class Pool(Protocol):
 
     size: int
 
-    def scatter(self, function: Callable[..., T], calls: Sequence[tuple[int, Sequence[Any]]]) -> Callable[[], list[T]]:
+    def scatter[T](
+        self, function: Callable[..., T], calls: Sequence[tuple[int, Sequence[Any]]]
+    ) -> Callable[[], list[T]]:
         """Start `function(*arguments)` for each (actor, arguments). Returns a function that waits for the results."""
 
 
@@ -39,21 +37,21 @@ class Backend(Protocol):
     lanes: int
     """How many whole runs may be in flight, each on a thread of the driver."""
 
-    def share(self, value: T) -> Shared[T]: ...
+    def share[T](self, value: T) -> Shared[T]: ...
 
-    def map(self, function: Callable[..., T], calls: Iterable[Sequence[Any]]) -> list[T]:
+    def map[T](self, function: Callable[..., T], calls: Iterable[Sequence[Any]]) -> list[T]:
         """Run `function(*arguments)` for each of the calls as independent tasks, which must not nest."""
 
-    def serve(self, function: Callable[Concatenate[Pool, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def serve[**P, T](self, function: Callable[Concatenate[Pool, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run `function` in the server actor, with the worker actors at its disposal.
 
         After a crash it is called again, so its result must depend on its arguments alone. The same goes for `map`.
         """
 
-    def resize(self, resources: "Resources") -> None:
+    def resize(self, resources: Resources) -> None:
         """Get ready for another plan. Raises InputError if it cannot fit."""
 
-    def for_run(self, advanced: Callable[[], None]) -> "Backend":
+    def for_run(self, advanced: Callable[[], None]) -> Backend:
         """The same backend, with its own `work` and `awaited`. It calls `advanced` whenever a task or a call ends."""
 
     def work(self) -> Work: ...
@@ -99,7 +97,7 @@ class Resources:
 
 
 @dataclass(frozen=True)
-class Local(Generic[T]):
+class Local[T]:
     value: T
 
     def get(self) -> T:
@@ -112,10 +110,10 @@ class Inline:
     lanes = size = 1
     _advanced: Callable[[], None] | None = None
 
-    def share(self, value: T) -> Shared[T]:
+    def share[T](self, value: T) -> Shared[T]:
         return Local(value)
 
-    def map(self, function: Callable[..., T], calls: Iterable[Sequence[Any]]) -> list[T]:
+    def map[T](self, function: Callable[..., T], calls: Iterable[Sequence[Any]]) -> list[T]:
         results = []
         for arguments in calls:
             results.append(function(*arguments))
@@ -123,10 +121,12 @@ class Inline:
                 self._advanced()
         return results
 
-    def scatter(self, function: Callable[..., T], calls: Sequence[tuple[int, Sequence[Any]]]) -> Callable[[], list[T]]:
+    def scatter[T](
+        self, function: Callable[..., T], calls: Sequence[tuple[int, Sequence[Any]]]
+    ) -> Callable[[], list[T]]:
         return partial(self.map, function, [arguments for _, arguments in calls])
 
-    def serve(self, function: Callable[Concatenate[Pool, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def serve[**P, T](self, function: Callable[Concatenate[Pool, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         return function(self, *args, **kwargs)
 
     def resize(self, resources: Resources) -> None:

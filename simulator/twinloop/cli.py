@@ -210,14 +210,14 @@ def node(
         run_node(address=address, host=host, port=port, cores=cores, wait=wait)
 
 
-def _resources(backend: str, actors: Any, actors_per_gpu: int, address: str | None) -> "Resources":
+def _resources(backend: str, actors: Any, actors_per_gpu: int, address: str | None) -> Resources:
     from twinloop.backend import Resources
 
     actors = int(actors) if actors and actors.isdecimal() else actors
     return Resources(backend, actors, address, actors_per_gpu=actors_per_gpu)
 
 
-def _show_plan(scenario: str, overrides: list[str] | None, resources: "Resources", shard: str | None) -> "Plan":
+def _show_plan(scenario: str, overrides: list[str] | None, resources: Resources, shard: str | None) -> Plan:
     from twinloop.layout import size, this_machine
     from twinloop.plan import make_plan
     from twinloop.portions import sized, sliced
@@ -249,7 +249,7 @@ def _show_plan(scenario: str, overrides: list[str] | None, resources: "Resources
     return plan
 
 
-def _show_results(results: "Results") -> None:
+def _show_results(results: Results) -> None:
     from twinloop.kinds import config_of
 
     say()

@@ -25,7 +25,8 @@ def finite(updates: Floats) -> Bools:
 
 def combine(weights: Floats, updates: Floats) -> Floats:
     """Σ wᵢ·xᵢ, for each row of `weights`. Weighting comes before summing, so a mean of huge updates stays finite."""
-    return weights.astype(updates.dtype) @ updates
+    combined: Floats = weights.astype(updates.dtype) @ updates
+    return combined
 
 
 def average(updates: Floats, chosen: Bools | None = None) -> Floats:

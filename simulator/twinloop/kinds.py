@@ -8,7 +8,7 @@ from importlib import import_module
 from math import prod
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol
 
 from pydantic import Field
 
@@ -31,8 +31,6 @@ KINDS = {
 }
 """Each kind's module, which is imported only when it is used. It holds the kind's RunConfig as `Config`."""
 
-T = TypeVar("T")
-
 
 class Memo:
     """Values that neighboring runs of a sweep have in common. Each is computed once; the oldest are forgotten."""
@@ -42,7 +40,7 @@ class Memo:
         self._lock = Lock()
         self._values: dict[Hashable, Future[Any]] = {}
 
-    def __call__(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def __call__[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         mine: Future[T] = Future()
         with self._lock:
             self._values[key] = future = self._values.pop(key, mine)
@@ -127,7 +125,7 @@ class RunConfig(Section):
 
     @staticmethod
     @abstractmethod
-    def report(results: "Results") -> "list[Block]":
+    def report(results: Results) -> list[Block]:
         """Figures and tables, from the stored records alone: they may come from an earlier version."""
 
 

@@ -124,7 +124,7 @@ class Lanes:
             )
             if not self._over.is_set():
                 self._store.save(record)
-        except (WriteError, CancelledError):
+        except WriteError, CancelledError:
             raise
         except (Exception, SystemExit) as error:
             # One point of a sweep must not take the others with it.

@@ -10,9 +10,9 @@ from twinloop.models import numerics, sgd
 from twinloop.plan import make_plan
 
 
-def torch_sgemm(alpha, left, right, beta, out, trans_a, overwrite_c):
+def torch_sgemm(alpha, left, right, beta, c, trans_a, overwrite_c):
     left, right = torch.tensor(left.T if trans_a else left), torch.tensor(right)
-    out[:] = torch.tensor(out).mul(beta).add(left.flip(1) @ right.flip(0), alpha=alpha).numpy()
+    c[:] = torch.tensor(c).mul(beta).add(left.flip(1) @ right.flip(0), alpha=alpha).numpy()
 
 
 class Mixed(Inline):

@@ -76,7 +76,7 @@ def test_a_saved_model_is_read_beside_the_scenario_and_counts_in_the_id(tmp_path
     (folder / "my.py").write_text("import pickle\ndef load(file):\n    return pickle.load(open(file, 'rb'))\n")
     dumps = []
     for depth in (1, 1, 2):
-        (folder / "m.pkl").write_bytes(pickle.dumps(LogisticRegression(C=depth).fit(X, Y)))
+        (folder / "m.pkl").write_bytes(pickle.dumps(LogisticRegression(alpha=depth).fit(X, Y)))
         dumps.append(model({"name": "my.py:load", "fitted": True, "file": "m.pkl"}, folder).model_dump())
     assert dumps[0] == dumps[1] != dumps[2]
 

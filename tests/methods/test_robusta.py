@@ -72,7 +72,7 @@ def test_without_an_attacker_the_brittle_features_win():
 def test_a_pipeline_with_the_selector_survives_the_worst_shift():
     (x, y), (unseen, truth) = planted(), planted(seed=1)
     selector = RobustaSelector(5 / 100, model=LINEAR, search=QUICK)
-    plain = make_pipeline(StandardScaler(), LogisticRegression(C=1000))
+    plain = make_pipeline(StandardScaler(), LogisticRegression(alpha=1 / 1000))
     chosen = make_pipeline(clone(selector), clone(plain)).set_output(transform="pandas")
     shifted = unseen - 0.05 * (2 * truth[:, None] - 1)
     # Its budget is a share of each column's range, so units do not matter.

@@ -78,7 +78,7 @@ def test_logistic_regression_matches_scikit_learn(classes):
     x, y = blobs(classes=classes)
     x[:, 1] *= 0.02
     network = Logistic(c=10).train(x, y, classes, 0)
-    expected = LogisticRegression(C=10, tol=1e-8, max_iter=1000).fit(x.astype(float), y).predict_proba(x)
+    expected = LogisticRegression(alpha=1 / 10, tol=1e-8, max_iter=1000).fit(x.astype(float), y).predict_proba(x)
     logits = network.units(x)
     assert np.exp(logits - logsumexp(logits, axis=1, keepdims=True)) == pytest.approx(expected, abs=0.005)
 

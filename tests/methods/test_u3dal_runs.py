@@ -147,7 +147,7 @@ def test_a_table_in_time_order_with_a_fitted_model_and_new_rows(run):
     table["paid"] = np.where((table["a"] > 0) != ((table["shop"] == "y") & (table["b"] > 0.5)), "yes", "no")
     table[:700].to_csv("sales.csv", index=False)
     table[700:].drop(columns="paid").to_csv("new.csv", index=False)
-    model = make_pipeline(FunctionTransformer(lambda rows: rows[["a"]]), LogisticRegression(C=100))
+    model = make_pipeline(FunctionTransformer(lambda rows: rows[["a"]]), LogisticRegression(alpha=1 / 100))
     model.fit(table, np.where(table["a"] > 0, "yes", "no"))
     results = run(
         data={"path": "sales.csv", "split": "time"},

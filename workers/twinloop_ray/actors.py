@@ -10,7 +10,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib import import_module
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import ray
 from ray import exceptions
@@ -19,8 +19,6 @@ from threadpoolctl import threadpool_limits
 from twinloop.backend import Work
 from twinloop.host import ONE_THREAD
 from twinloop_ray import members, presence
-
-T = TypeVar("T")
 
 UNPLACED = (exceptions.ActorUnschedulableError, exceptions.TaskUnschedulableError)
 CRASHES = (
@@ -35,7 +33,7 @@ CRASHES = (
 
 
 @dataclass(frozen=True)
-class Stored(Generic[T]):
+class Stored[T]:
     """A value in Ray's object store. Its arrays are mapped into each process, not copied."""
 
     reference: Any
@@ -44,7 +42,7 @@ class Stored(Generic[T]):
         value: T = _fetch(self.reference)
         return value
 
-    def __deepcopy__(self, memo: object) -> "Stored[T]":
+    def __deepcopy__(self, memo: object) -> Stored[T]:
         return self
 
 
@@ -67,7 +65,7 @@ class Account:
     def __init__(self) -> None:
         self._work: dict[str, Counter[str]] = defaultdict(Counter)
 
-    def enter(self, reply: tuple[T, Work]) -> T:
+    def enter[T](self, reply: tuple[T, Work]) -> T:
         for node, counts in reply[1].items():
             self._work[node].update(counts)
         return reply[0]
@@ -76,14 +74,14 @@ class Account:
         return {node: dict(counts) for node, counts in self._work.items()}
 
 
-def _timed(role: str, counted_as: str, function: Callable[..., T], arguments: Sequence[Any]) -> tuple[T, Work]:
+def _timed[T](role: str, counted_as: str, function: Callable[..., T], arguments: Sequence[Any]) -> tuple[T, Work]:
     started = time.perf_counter()
     with presence.busy(role):
         result = function(*arguments)
     return result, {members.own_name(): {counted_as: 1, "seconds": time.perf_counter() - started}}
 
 
-def task(software: Mapping[str, str] | None, function: Callable[..., T], arguments: Sequence[Any]) -> tuple[T, Work]:
+def task[T](software: Mapping[str, str] | None, function: Callable[..., T], arguments: Sequence[Any]) -> tuple[T, Work]:
     """`software` is checked here as well as at the start, since a task may land on a node that has just joined."""
     if software:
         members.require(software, members.own_name(), members.software())
@@ -105,7 +103,7 @@ class WorkerActor:
         _settle("twinloop.dml.worker", on_gpu)
         self._role = f"worker actor {number}"
 
-    def call(self, function: Callable[..., T], arguments: Sequence[Any]) -> tuple[T, Work]:
+    def call[T](self, function: Callable[..., T], arguments: Sequence[Any]) -> tuple[T, Work]:
         return _timed(self._role, "worker_calls", function, arguments)
 
 
@@ -116,7 +114,7 @@ class ServerActor:
         _settle("twinloop.dml.simulation", on_gpu)
         self._pool = ActorPool(workers)
 
-    def call(self, function: Callable[..., T], args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[T, Work]:
+    def call[T](self, function: Callable[..., T], args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[T, Work]:
         # Arrays arrive read-only, and a defense may update those in its memory, as it can on any other backend.
         args, kwargs = deepcopy((args, kwargs))
         self._pool.current.call = call = Call()
@@ -147,7 +145,9 @@ class ActorPool:
         self.size = len(actors)
         self.current = threading.local()
 
-    def scatter(self, function: Callable[..., T], calls: Sequence[tuple[int, Sequence[Any]]]) -> Callable[[], list[T]]:
+    def scatter[T](
+        self, function: Callable[..., T], calls: Sequence[tuple[int, Sequence[Any]]]
+    ) -> Callable[[], list[T]]:
         call = getattr(self.current, "call", None) or Call()
         references = [self._actors[actor].call.remote(function, arguments) for actor, arguments in calls]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 import ray
 
@@ -14,9 +14,6 @@ from twinloop_ray import actors, members, presence
 from twinloop_ray.crew import QUIET, Crew, Gate
 from twinloop_ray.node import run_node as run_node
 from twinloop_ray.startup import connected
-
-T = TypeVar("T")
-P = ParamSpec("P")
 
 TRIES = 4
 """A call that sees this many crashes in a row is taken to be their cause."""
@@ -44,11 +41,11 @@ class RayBackend:
         self._advanced: Callable[[], None] = lambda: None
         self.lanes = crew.resize(resources)
 
-    def share(self, value: T) -> Shared[T]:
+    def share[T](self, value: T) -> Shared[T]:
         self._crew.raise_if_cancelled()
         return actors.Stored(ray.put(value))
 
-    def map(self, function: Callable[..., T], calls: Iterable[Sequence[Any]]) -> list[T]:
+    def map[T](self, function: Callable[..., T], calls: Iterable[Sequence[Any]]) -> list[T]:
         self._crew.raise_if_cancelled()
         tasks = [self._task.remote(self._crew.software, function, arguments) for arguments in calls]
         try:
@@ -62,7 +59,7 @@ class RayBackend:
                 raise _crashed(error) from None
             raise
 
-    def serve(self, function: Callable[Concatenate[Pool, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def serve[**P, T](self, function: Callable[Concatenate[Pool, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """A crash hits every run in flight. Each then tries again alone, so only the one that causes it can fail."""
         crashes = 0
         while True:

@@ -36,7 +36,7 @@ class Started:
     address: str
     """The head's."""
     host: str
-    keeper: "subprocess.Popen[str]"
+    keeper: subprocess.Popen[str]
 
 
 @contextmanager

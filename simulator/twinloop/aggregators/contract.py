@@ -62,7 +62,7 @@ def _build_step(given: Any, info: ValidationInfo) -> Any:
 
 
 class PreAggregator(Rule):
-    pre: "Annotated[PreAggregator, BeforeValidator(_build_step)] | None" = None
+    pre: Annotated[PreAggregator, BeforeValidator(_build_step)] | None = None
     """A step that goes ahead of this one."""
 
     def outputs(self, count: int) -> int:
@@ -73,7 +73,7 @@ class PreAggregator(Rule):
     def transform(self, updates: Floats, view: View) -> tuple[Floats, Ints]:
         """(n, parameters) finite updates, which it may overwrite → new updates, and the rows behind each."""
 
-    def steps(self) -> "list[PreAggregator]":
+    def steps(self) -> list[PreAggregator]:
         """The chain that ends in this step, in the order in which it runs."""
         return [*(self.pre.steps() if self.pre else ()), self]
 

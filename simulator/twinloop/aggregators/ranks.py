@@ -26,7 +26,8 @@ def by_coordinate(updates: Floats, statistic: Callable[[Floats], Floats]) -> Flo
 def trimmed(ranked: Floats, cut: int) -> Floats:
     """Each row's mean without its first and last `cut` values."""
     kept = ranked.shape[1] - 2 * cut
-    return ranked[:, cut : cut + kept] @ np.full(kept, 1 / kept, ranked.dtype)
+    means: Floats = ranked[:, cut : cut + kept] @ np.full(kept, 1 / kept, ranked.dtype)
+    return means
 
 
 def middle(ranked: Floats) -> Floats:

@@ -23,5 +23,5 @@ class Perturbation(Attack):
         if not 0 < (norm := length(away)) < np.inf:
             return sight.mean
         direction = away.astype(np.float64) / norm
-        step = self.reach(sight.benign - sight.mean, direction) * direction
+        step: Floats = self.reach(sight.benign - sight.mean, direction) * direction
         return sight.mean + step.astype(sight.mean.dtype)

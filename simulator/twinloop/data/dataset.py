@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,7 @@ from twinloop.errors import InputError, brief, suggest
 if TYPE_CHECKING:
     import pandas as pd
 
-Table: TypeAlias = "NDArray[Any] | pd.DataFrame"
-T = TypeVar("T", bound=Table)
+type Table = NDArray[Any] | pd.DataFrame
 
 NO_CLASSES = ("all",)
 """The classes of a set that has no labels."""
@@ -35,7 +34,7 @@ class Dataset:
     credit: str = ""
     notes: list[str] = field(default_factory=list)
     """What the reader decided that the user should know."""
-    table: "pd.DataFrame | None" = None
+    table: pd.DataFrame | None = None
     """For a table file: all columns but the label, typed as pandas would read a clean copy of the file."""
     left_out: dict[str, str] = field(default_factory=dict)
     """The columns of `table` that are no features, each with the reason."""
@@ -105,7 +104,7 @@ def could_be_classes(distinct: int, rows: int) -> bool:
     return distinct <= max(rows // 3, 10)
 
 
-def take(x: T, positions: Ints | slice) -> T:
+def take[T: Table](x: T, positions: Ints | slice) -> T:
     """These rows of an array or a table."""
     return x[positions] if isinstance(x, np.ndarray) else x.iloc[positions]  # type: ignore[return-value]
 

@@ -105,7 +105,7 @@ def _utf8(path: Path, encoding: str) -> bytes:
         ) from None
     except LookupError:
         raise InputError(f"data.encoding: {encoding!r} is not an encoding. Try utf-8, cp1252 or utf-16.") from None
-    except (EOFError, zlib.error, lzma.LZMAError):
+    except EOFError, zlib.error, lzma.LZMAError:
         raise InputError(f"{path.name} is cut short or damaged. Copy it again.") from None
     return content
 

@@ -38,7 +38,7 @@ class Encoder:
     """For a table: each column's categories, or None for a column of numbers."""
 
     @classmethod
-    def fit(cls, x: Any) -> "Encoder":
+    def fit(cls, x: Any) -> Encoder:
         """`x` is a DataFrame with columns of any types, or an array of shape (rows, ...)."""
         if isinstance(x := _array_or_table(x), np.ndarray):
             if x.ndim == 2:
@@ -83,7 +83,7 @@ class Encoder:
         if (categories := (self.table or {}).get(column)) is None:
             try:
                 return at, _standardized(np.array([[raw]], float), self.offset[at], self.spread[at])[0]
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise InputError(f"The column {column!r} holds numbers, and {raw!r} is not one.") from None
         from twinloop.data.frames import spelled
 
@@ -150,7 +150,7 @@ def encode(dataset: Dataset, train: Ints) -> Rows:
     return Rows(source, scale, np.arange(len(source)), dataset.y, dataset.classes, encoder.shape, encoder)
 
 
-def _array_or_table(x: Any) -> "NDArray[Any] | pd.DataFrame":
+def _array_or_table(x: Any) -> NDArray[Any] | pd.DataFrame:
     if not hasattr(x, "iloc"):
         x = x.toarray() if hasattr(x, "toarray") else np.asarray(x, None if hasattr(x, "__array__") else object)
     if x.ndim < 2:

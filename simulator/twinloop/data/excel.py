@@ -34,7 +34,7 @@ def read_excel(path: Path, spec: DataSpec) -> Grid:
             rows = list(sheet.iter_rows(min_row=first, values_only=True))
     except InputError:
         raise
-    except (BadZipFile, KeyError, ValueError, TypeError, SyntaxError, RuntimeError, EOFError, zlib.error):
+    except BadZipFile, KeyError, ValueError, TypeError, SyntaxError, RuntimeError, EOFError, zlib.error:
         raise InputError(f"{path.name} is damaged, locked or no workbook. Save it again as .xlsx or as CSV.") from None
     if not (cells := [pa.array(map(_text, column), pa.string()) for column in zip_longest(*rows)]):
         raise InputError(f"{path.name} holds no rows.")

@@ -33,7 +33,7 @@ class Sheet:
     file: str
     columns: dict[str, Column]
     form: list[str]
-    stored: "pd.DataFrame | None" = None
+    stored: pd.DataFrame | None = None
     """The table as pandas reads it, where the file has types of its own."""
 
 

@@ -26,7 +26,7 @@ class Rows:
     classes: tuple[str, ...]
     shape: tuple[int, ...]
     """The shape of one row before it was flattened."""
-    encoder: "Encoder | None" = None
+    encoder: Encoder | None = None
     """What made the features: it knows their names, and what a raw value becomes."""
 
     def __len__(self) -> int:
@@ -38,15 +38,15 @@ class Rows:
         x: Floats = np.multiply(self.source.take(self.index, axis=0), np.float32(self.scale), dtype=np.float32)
         return x
 
-    def take(self, positions: Ints | slice) -> "Rows":
+    def take(self, positions: Ints | slice) -> Rows:
         return replace(self, index=self.index[positions], y=self.y[positions])
 
-    def with_labels(self, y: Ints) -> "Rows":
+    def with_labels(self, y: Ints) -> Rows:
         return replace(self, y=y)
 
-    def with_features(self, x: Floats) -> "Rows":
+    def with_features(self, x: Floats) -> Rows:
         return replace(self, source=np.ascontiguousarray(x, np.float32), scale=1.0, index=np.arange(len(x)))
 
-    def detached(self) -> "Rows":
+    def detached(self) -> Rows:
         """A copy through which no other row of the source can be reached."""
         return replace(self, source=self.source.take(self.index, axis=0), index=np.arange(len(self)))

@@ -15,7 +15,7 @@ DATE = (
 )
 
 
-def ranks(text: "pd.Series[str]", written: str | None, name: str) -> Ints:
+def ranks(text: pd.Series[str], written: str | None, name: str) -> Ints:
     """Each cell's place in time. The index holds line numbers; `written` is a strptime format."""
     readings = [
         pd.to_datetime(text, format=form, errors="coerce", utc=True) for form in _formats(text.iloc[0], written)

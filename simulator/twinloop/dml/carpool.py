@@ -6,11 +6,10 @@ round's training.
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from twinloop.backend import Pool
 
-T = TypeVar("T")
 Calls = Sequence[tuple[int, Sequence[Any]]]
 
 
@@ -20,7 +19,7 @@ class Carpool:
         self._pool = pool
         self._next = _Trip(pool)
 
-    def later(self, function: Callable[..., T], calls: Calls) -> Callable[[], list[T]]:
+    def later[T](self, function: Callable[..., T], calls: Calls) -> Callable[[], list[T]]:
         """Like `scatter`, but it starts with the next `scatter`, or when its results are asked for."""
         if self._next.has_left:
             self._next = _Trip(self._pool)
@@ -32,7 +31,7 @@ class Carpool:
 
         return wait
 
-    def scatter(self, function: Callable[..., T], calls: Calls) -> Callable[[], list[T]]:
+    def scatter[T](self, function: Callable[..., T], calls: Calls) -> Callable[[], list[T]]:
         wait = self.later(function, calls)
         self._next.leave()
         return wait

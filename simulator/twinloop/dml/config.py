@@ -144,7 +144,7 @@ class Config(RunConfig):
         return run(self, context)
 
     @staticmethod
-    def report(results: "Results") -> "list[Block]":
+    def report(results: Results) -> list[Block]:
         from twinloop.dml.report import blocks
 
         return blocks(results)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class Field:
     """Serves one round. Data is poisoned, training runs, momentum is added, and then results are poisoned."""
 
-    def __init__(self, simulation: "Simulation", dispatch: Dispatch, state: State) -> None:
+    def __init__(self, simulation: Simulation, dispatch: Dispatch, state: State) -> None:
         self._server = simulation.server
         self._beta = simulation.worker.training.momentum
         self._dispatch = dispatch

@@ -30,7 +30,7 @@ class State:
     snapshots: tuple[Progress, ...] = ()
     """Earlier progress: always the start, and for a defense that rolls back, as many more as fit."""
 
-    def moved_to(self, progress: Progress, *, keep: bool) -> "State":
+    def moved_to(self, progress: Progress, *, keep: bool) -> State:
         snapshots = list(self.snapshots)
         if keep or not snapshots:
             snapshots.append(self.progress)
@@ -40,7 +40,7 @@ class State:
             del snapshots[1 + gaps.index(min(gaps))]
         return replace(self, progress=progress, snapshots=tuple(snapshots))
 
-    def rolled_back(self, number: int) -> "State":
+    def rolled_back(self, number: int) -> State:
         """To the last snapshot at or before round `number`. To go back further costs work, and changes no guarantee."""
         *earlier, progress = [kept for kept in (*self.snapshots, self.progress) if kept.round <= max(number, 0)]
         return replace(self, progress=progress, snapshots=tuple(earlier))

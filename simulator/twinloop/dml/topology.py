@@ -5,14 +5,14 @@ shortest loop can share both of theirs.
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 if TYPE_CHECKING:
     import networkx as nx
 
-Topology: TypeAlias = "nx.DiGraph[int]"
+type Topology = nx.DiGraph[int]
 Pair = tuple[int, int]
 
 

@@ -93,7 +93,7 @@ class Logistic(Classifier):
     def build(self, seed: int) -> Any:
         from sklearn.linear_model import LogisticRegression
 
-        return LogisticRegression(C=self.c, max_iter=self.iterations)
+        return LogisticRegression(alpha=1 / self.c, max_iter=self.iterations)
 
     def fit(self, x: Any, y: Ints, classes: Sequence[str], seed: int, **parameters: Any) -> Trained:
         # A limit that was set is meant, as in a paper's experiment.
@@ -126,7 +126,7 @@ class Xgboost(Classifier):
     """The share of the features that each tree draws."""
 
     def build(self, seed: int) -> Any:
-        from xgboost import XGBClassifier
+        from xgboost.sklearn import XGBClassifier
 
         return XGBClassifier(
             n_estimators=self.trees,

@@ -107,7 +107,8 @@ class Evasion(Component):
                 logits, gradient = model(point, y[rows])
                 if stop and (fooled := logits.argmax(axis=1) != y[rows]).any():
                     x[rows[fooled]], worst[rows[fooled]] = point[fooled], np.inf
-                    rows, point, low, high, gradient = (part[~fooled] for part in (rows, point, low, high, gradient))
+                    rows = rows[~fooled]
+                    point, low, high, gradient = (part[~fooled] for part in (point, low, high, gradient))
                 # Unlike np.sign, this makes no step of a NaN, and does not branch.
                 point += ((gradient > 0).view(np.int8) - (gradient < 0).view(np.int8)) * x.dtype.type(share * epsilon)
                 _project(point, low, high)

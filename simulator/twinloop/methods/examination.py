@@ -38,7 +38,7 @@ class Examination(RunConfig):
         """The data's, and any more that a fitted model knows."""
         return self.model.load(dataset.classes).classes if self.model.is_fitted else dataset.classes
 
-    def unlabeled(self, dataset: Dataset) -> "Unlabeled | None":
+    def unlabeled(self, dataset: Dataset) -> Unlabeled | None:
         if not self.apply:
             return None
         from twinloop.data.unlabeled import read_unlabeled

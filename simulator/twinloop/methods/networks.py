@@ -7,7 +7,7 @@ such as `nn.Dropout`, must run within `models.device.pinned`.
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from itertools import islice, pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,8 +20,6 @@ from twinloop.methods.pixel_gradients import QuickPixelGradients
 from twinloop.models.device import one_thread
 from twinloop.streams import derive, stream
 
-M = TypeVar("M", bound=nn.Module)
-
 
 def generator(seed: int, purpose: str, *ids: int) -> torch.Generator:
     return torch.Generator().manual_seed(derive(seed, purpose, *ids))
@@ -32,7 +30,7 @@ def tensor(x: NDArray[Any]) -> Tensor:
     return torch.from_numpy(np.require(x, np.float32, ["C", "W"]))
 
 
-def seeded(network: M, seed: int) -> M:
+def seeded[M: nn.Module](network: M, seed: int) -> M:
     """Draw the weights of the dense and convolutional layers again, from torch's usual U(±1 / √fan-in)."""
     draws = generator(seed, "weights")
     for layer in network.modules():

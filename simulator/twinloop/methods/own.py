@@ -74,7 +74,7 @@ class Own(Classifier):
                     "It gets the rows as they were read, without the label and the columns in `data.ignore`."
                 ) from None
 
-    def made(self, folder: Path) -> "Code":
+    def made(self, folder: Path) -> Code:
         """The estimator itself. So a run's id covers a model that was read from a file, and no node needs the file."""
         from twinloop.scenario.code import load_code
 

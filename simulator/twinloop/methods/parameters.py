@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
 from twinloop.errors import InputError, suggest
 from twinloop.scenario.schema import Section
-
-S = TypeVar("S", bound=Section)
 
 
 def check_method(method: str, known: Sequence[str]) -> None:
@@ -24,7 +22,7 @@ def seed_of(random_state: Any) -> int:
     return int(random_state if isinstance(random_state, Integral) else check_random_state(random_state).randint(2**31))
 
 
-def validated(section: type[S], settings: Mapping[str, Any]) -> S:
+def validated[S: Section](section: type[S], settings: Mapping[str, Any]) -> S:
     try:
         return section.model_validate(settings)
     except ValidationError as invalid:

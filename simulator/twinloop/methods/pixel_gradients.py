@@ -24,7 +24,7 @@ class QuickPixelGradients(TorchFunctionMode):
             is_plain = x.ndim == 4 and groups == 1 and not isinstance(padding, str)
             # A weight that is computed, perhaps from the input, needs its own gradient.
             if is_plain and x.shape[1] <= FEW_CHANNELS and weight.is_leaf and (bias is None or bias.is_leaf):
-                return _Convolution.apply(*args[:6])  # type: ignore[no-untyped-call]
+                return _Convolution.apply(*args[:6])
         return func(*args, **kwargs or {})
 
 

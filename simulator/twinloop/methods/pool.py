@@ -26,7 +26,7 @@ class Pool:
     """(classes,)"""
 
     @classmethod
-    def fit(cls, opinions: Sequence[Floats], y: Ints, trust: Sequence[float]) -> "Pool":
+    def fit(cls, opinions: Sequence[Floats], y: Ints, trust: Sequence[float]) -> Pool:
         """Each opinion is (rows, classes). A standard normal prior holds u to `trust`, and v and b to 0."""
         features = _features(opinions)
         count, rows, classes = features.shape

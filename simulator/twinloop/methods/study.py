@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from twinloop.methods.classifiers import Classifier, strong_learner
 from twinloop.methods.trained import Trained
 from twinloop.streams import derive, stream
 
-T = TypeVar("T")
 Form = Literal["raw", "encoded", "coded"]
 
 BLOCK = 8192
@@ -35,7 +34,7 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.encoded)
 
-    def take(self, positions: Ints) -> "Inputs":
+    def take(self, positions: Ints) -> Inputs:
         coded = None if self.coded is None else self.coded[positions]
         return Inputs(take(self.raw, positions), self.encoded[positions], coded)
 
@@ -122,7 +121,7 @@ def _fold(
     return trained, trained.probabilities(take(x, held))
 
 
-def by_block(backend: Backend, function: Callable[[Inputs], T], inputs: Inputs) -> list[T]:
+def by_block[T](backend: Backend, function: Callable[[Inputs], T], inputs: Inputs) -> list[T]:
     """`function` of each block of rows, as tasks."""
     blocks = np.split(np.arange(len(inputs)), range(BLOCK, len(inputs), BLOCK))
     shared = backend.share(function), backend.share(inputs)

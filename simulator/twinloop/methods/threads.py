@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib import effective_n_jobs
 from threadpoolctl import threadpool_limits
 
 from twinloop.backend import Inline
-
-T = TypeVar("T")
 
 
 class Threads(Inline):
@@ -18,7 +16,7 @@ class Threads(Inline):
     def __init__(self, n_jobs: int | None) -> None:
         self.lanes = effective_n_jobs(n_jobs)
 
-    def map(self, function: Callable[..., T], calls: Iterable[Sequence[Any]]) -> list[T]:
+    def map[T](self, function: Callable[..., T], calls: Iterable[Sequence[Any]]) -> list[T]:
         if self.lanes == 1:
             return super().map(function, calls)
         with threadpool_limits(1), ThreadPoolExecutor(self.lanes) as threads:

@@ -17,7 +17,7 @@ RELABEL = "Label `y` as the model's training rows were labeled."
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    source: "Any | Code"
+    source: Any | Code
     """The estimator, or the Code that carries the user's to other processes."""
     labels: tuple[Any, ...]
     """What the estimator calls its classes, in the order of its own probabilities."""

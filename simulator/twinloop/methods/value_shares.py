@@ -24,13 +24,13 @@ class ValueShares:
     """By column: (values + 1, classes). The last row is for a value that never occurred."""
 
     @classmethod
-    def fit(cls, x: Floats, y: Ints) -> "ValueShares":
+    def fit(cls, x: Floats, y: Ints) -> ValueShares:
         distinct = (np.unique(column) for column in x.T)
         values = {at: found for at, found in enumerate(distinct) if 16 < len(found) <= len(x) / ROWS_PER_VALUE}
         return cls._counted(values, x, y, int(y.max()) + 1)
 
     @classmethod
-    def _counted(cls, values: dict[int, Floats], x: Floats, y: Ints, classes: int) -> "ValueShares":
+    def _counted(cls, values: dict[int, Floats], x: Floats, y: Ints, classes: int) -> ValueShares:
         counts: dict[int, Floats] = {at: np.zeros((len(found) + 1, classes)) for at, found in values.items()}
         for at, found in values.items():
             np.add.at(counts[at], (_places(found, x[:, at]), y), 1)

@@ -78,7 +78,7 @@ def _as_read(x: Any, encoder: Encoder) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _tidied(cells: "pd.Series[Any]", categories: Categories | None) -> "pd.Series[Any]":
+def _tidied(cells: pd.Series[Any], categories: Categories | None) -> pd.Series[Any]:
     usual: dict[str, str | None] = {essence(word): None for word in (MISSING[:2] if categories else MISSING)}
     usual |= {essence(category): category for category in categories or () if category}
     texts = {cell: usual.get(essence(cell), cell) for cell in cells.unique() if isinstance(cell, str)}

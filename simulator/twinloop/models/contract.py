@@ -58,7 +58,7 @@ class Training(Section):
             raise ValueError("Give epochs or local_steps")
         return self
 
-    def in_round(self, number: int) -> "Training":
+    def in_round(self, number: int) -> Training:
         """These settings with the learning rate of round `number`, counted from 0."""
         if isinstance(self.schedule, Constant):
             return self

@@ -33,7 +33,7 @@ class Convolutional(nn.Module):
         if not (BLOCKED and x.is_cpu):
             x = first(x)
         elif x.shape[1] == 1 and not x.requires_grad:
-            x = _GrayConvolution.apply(x, first.weight, first.bias)  # type: ignore[no-untyped-call]
+            x = _GrayConvolution.apply(x, first.weight, first.bias)
         else:
             x = first(x.to_mkldnn())
         for layer in rest:

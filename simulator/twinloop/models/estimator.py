@@ -1,6 +1,5 @@
 """The user's linear scikit-learn classifier, trained through `partial_fit`."""
 
-import inspect
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from twinloop.models import sgd
 from twinloop.models.adapter import Adapter
 from twinloop.models.contract import Lesson, Training
 from twinloop.models.dense import Logistic
+from twinloop.scenario.code import parameters_of
 
 
 class OwnEstimator(Adapter):
@@ -23,7 +23,7 @@ class OwnEstimator(Adapter):
 
     @staticmethod
     def keys_of(target: Any) -> Collection[str]:
-        return inspect.signature(target if isinstance(target, type) else type(target)).parameters
+        return parameters_of(target if isinstance(target, type) else type(target))
 
     def check(self, dataset: Dataset) -> None:
         count = len(dataset.classes)
@@ -85,7 +85,7 @@ class OwnEstimator(Adapter):
         parameters = estimator.get_params()
         ours: dict[str, Any] = {"shuffle": False, "random_state": seed % 2**32}
         rate = {"learning_rate": "constant", "eta0": training.learning_rate / training.batch_size}
-        signature = inspect.signature(type(estimator)).parameters
+        signature = parameters_of(type(estimator))
         own = {key for key in rate if key in given or (key in signature and parameters[key] != signature[key].default)}
         if "learning_rate" not in own:
             ours |= {key: value for key, value in rate.items() if key not in own}

@@ -16,6 +16,7 @@ from twinloop.data.rows import Rows
 from twinloop.errors import InputError
 from twinloop.models.adapter import Adapter
 from twinloop.models.contract import Lesson, Model, Training, Widths
+from twinloop.scenario.code import parameters_of
 
 if TYPE_CHECKING:
     from twinloop.models.network import Network
@@ -46,7 +47,7 @@ class Neural(Model):
     def scores(self, weights: Floats, rows: Rows) -> Floats:
         return self._network(rows).scores(weights, rows)
 
-    def _network(self, rows: Rows) -> "Network":
+    def _network(self, rows: Rows) -> Network:
         from twinloop.models.network import network_of
 
         return network_of(self, rows.shape, len(rows.classes))
@@ -123,7 +124,7 @@ def is_module(target: Any) -> bool:
 
 
 def _parameters(target: Any) -> list[inspect.Parameter]:
-    return [] if is_module(target) else list(inspect.signature(target).parameters.values())
+    return [] if is_module(target) else list(parameters_of(target).values())
 
 
 def has_channels_last(shape: tuple[int, ...]) -> bool:

@@ -33,7 +33,7 @@ def save_model(model: Model, weights: Floats, encoder: Encoder, classes: Sequenc
     return file.getvalue()
 
 
-def load_model(source: str | Path | bytes, model: Any = None) -> "TrainedModel":
+def load_model(source: str | Path | bytes, model: Any = None) -> TrainedModel:
     """The model that a `dml` run saved, as a fitted scikit-learn classifier of raw rows.
 
     A file never makes code run. If the run trained your own module or Model, pass it again as `model`: the object, or
@@ -55,7 +55,7 @@ def load_model(source: str | Path | bytes, model: Any = None) -> "TrainedModel":
         raise
     except OSError as error:
         raise InputError(f"{name} cannot be read: {error.strerror}.") from None
-    except (ValueError, TypeError, KeyError, EOFError, RuntimeError, BadZipFile):
+    except ValueError, TypeError, KeyError, EOFError, RuntimeError, BadZipFile:
         raise InputError(f"{name} is not a whole model file. A `dml` run with `save_model: true` writes one.") from None
     if not np.isfinite(weights).all():
         raise InputError(f"{name} has weights that overflowed in training, so it predicts nothing.")

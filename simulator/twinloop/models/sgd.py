@@ -124,7 +124,7 @@ def _descend(network: Sequence[Layer], inputs: Sequence[Floats], delta: Floats, 
         for weights, left, right in zip(matrix, inputs[depth], step, strict=True):
             # The transposes are Fortran-ordered views, which BLAS takes without a copy.
             flipped = not left.flags.f_contiguous
-            sgemm(-1.0, left.T if flipped else left, right.T, 1.0, weights.T, trans_a=flipped, overwrite_c=True)
+            sgemm(-1.0, left.T if flipped else left, right.T, beta=1.0, c=weights.T, trans_a=flipped, overwrite_c=True)
 
 
 def _batches(sizes: list[int], batch_size: int) -> Iterator[tuple[slice, slice]]:

@@ -84,7 +84,7 @@ class Claim(Section):
             values = ((values - rival) / scale).dropna()
         return None if values.empty else Figure(float(values.mean()), interval(values))
 
-    def _by_seed(self, runs: pd.DataFrame) -> "pd.Series[float]":
+    def _by_seed(self, runs: pd.DataFrame) -> pd.Series[float]:
         return runs.groupby("seed")[self.metric].mean()
 
     def verdict(self, figure: Figure) -> tuple[str, str]:

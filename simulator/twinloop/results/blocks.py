@@ -17,7 +17,7 @@ class Block:
     """The stem of the figure's files, and the section's anchor."""
     title: str
     text: str = ""
-    draw: "Callable[[Figure], object] | None" = None
+    draw: Callable[[Figure], object] | None = None
     """Sizes and fills an empty figure. It is called under the report's style."""
-    table: "pd.DataFrame | None" = None
+    table: pd.DataFrame | None = None
     """Cells as text."""

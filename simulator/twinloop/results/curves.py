@@ -33,7 +33,7 @@ PANEL_KEYS = ("data", "model", "workers.partition")
 """These change the problem itself, so their values do not share axes."""
 
 
-def interval(values: "pd.Series[Any]") -> float:
+def interval(values: pd.Series[Any]) -> float:
     """Half the width of the 95% t interval of the mean; 0 for a single value."""
     count = int(values.count())
     return float(stdtrit(count - 1, 0.975) * values.std() / np.sqrt(count)) if count > 1 else 0.0
@@ -74,7 +74,7 @@ class Layout:
     panels: tuple[str, ...]
 
     @classmethod
-    def choose(cls, table: pd.DataFrame, keys: Sequence[str], prefer: Sequence[str] = ()) -> "Layout":
+    def choose(cls, table: pd.DataFrame, keys: Sequence[str], prefer: Sequence[str] = ()) -> Layout:
         """Along x goes the numeric key with the most values; a key in `prefer` goes first if it has three or more."""
         counts = {key: table[key].nunique() for key in keys if table[key].nunique(dropna=False) > 1}
         numeric = [key for key in counts if table[key].dtype.kind in "iuf" and counts[key] > 1]

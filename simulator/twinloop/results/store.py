@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -18,8 +17,6 @@ OUTPUTS = ("report.html", "runs.csv", "rounds.csv", "table.tex", "figures", "run
 
 OPENING = b'{\n "format": '
 """How every manifest begins, which tells one that was cut short from a file of the user's."""
-
-S = TypeVar("S", Manifest, Record)
 
 
 class Store:
@@ -67,7 +64,7 @@ class Store:
     def manifest(self, name: str = MANIFEST) -> Manifest:
         try:
             return _read(self.folder / name, Manifest)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             raise InputError(f"{self.folder} holds no results: it has no {name}. Give the --out of a run.") from None
         except InputError:
             raise
@@ -85,11 +82,11 @@ class Store:
             record = _read(self.folder / "runs" / f"{run_id}.json", Record)
         except InputError:
             raise
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return None
         return record if all(self.file(run_id, name).is_file() for name in record.file_names) else None
 
-    def records(self, manifest: Manifest) -> "Records":
+    def records(self, manifest: Manifest) -> Records:
         return Records(self, manifest)
 
     def checkpoint(self, run_id: str) -> CheckpointFile:
@@ -133,7 +130,7 @@ class Records(Mapping[str, Record]):
         return len(self._ids)
 
 
-def _read(path: Path, kind: type[S]) -> S:
+def _read[S: (Manifest, Record)](path: Path, kind: type[S]) -> S:
     stored = json.loads(path.read_bytes())
     if isinstance(stored, dict) and isinstance(stored.get("format"), int) and stored["format"] > FORMAT:
         raise InputError(f"{path} has format {stored['format']}, and this version reads up to {FORMAT}. Upgrade it.")

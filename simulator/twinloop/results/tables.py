@@ -30,8 +30,8 @@ class StoredRuns(Sequence[tuple[Entry, Record]]):
     @overload
     def __getitem__(self, index: int) -> tuple[Entry, Record]: ...
     @overload
-    def __getitem__(self, index: slice) -> "StoredRuns": ...
-    def __getitem__(self, index: int | slice) -> "tuple[Entry, Record] | StoredRuns":
+    def __getitem__(self, index: slice) -> StoredRuns: ...
+    def __getitem__(self, index: int | slice) -> tuple[Entry, Record] | StoredRuns:
         if isinstance(index, slice):
             return StoredRuns(self.entries[index], self.records)
         return self.entries[index], self.records[self.entries[index].id]

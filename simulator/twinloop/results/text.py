@@ -31,7 +31,7 @@ def describe(point: Mapping[str, Any]) -> str:
     return ", ".join(f"{key}={show(value)}" for key, value in point.items() if not pd.isna(value))
 
 
-def mean_and_sd(values: "pd.Series[Any]", column: "pd.Series[Any]") -> str:
+def mean_and_sd(values: pd.Series[Any], column: pd.Series[Any]) -> str:
     """`values` as 'mean ± SD', with the digits that suit the whole column."""
     if (values := values.dropna()).empty:
         return "–"

@@ -1,16 +1,19 @@
 """The user's own code: `file.py:Name`, `package.module:Name` or an object. It travels to other processes by value."""
 
 import importlib
+import inspect
 import io
 import marshal
 import re
 import sys
 import traceback
+from annotationlib import Format, get_annotations
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 from unittest.mock import patch
 
@@ -46,8 +49,23 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return type(None), ()
         if rewrapped := rewrap(item):
             return rewrapped
+        if isinstance(item, FunctionType) and is_local(item.__module__ or "__main__"):
+            _resolve_annotations(item)
         # Cloudpickle drops the file names of code, which the user's tracebacks need.
         return (marshal.loads, (marshal.dumps(item),)) if isinstance(item, CodeType) else super().reducer_override(item)
+
+
+def _resolve_annotations(function: FunctionType) -> None:
+    """Cloudpickle evaluates them, and they may name what only a type checker imports."""
+    try:
+        get_annotations(function)
+    except NameError:
+        function.__annotations__ = get_annotations(function, format=Format.STRING)
+
+
+def parameters_of(target: Any) -> Mapping[str, inspect.Parameter]:
+    """Of a function or class, whose annotations are left unevaluated."""
+    return inspect.signature(target, annotation_format=Format.STRING).parameters
 
 
 def load_code(given: object, folder: Path) -> Code:

@@ -32,7 +32,7 @@ class Setting:
     def dotted(self) -> str:
         return ".".join(self.key)
 
-    def children(self) -> list["Setting"]:
+    def children(self) -> list[Setting]:
         """The entries of a mapping, under their keys as written."""
         if not isinstance(self.value, Mapping):
             raise self.error("Give a mapping of keys to values.")
@@ -45,11 +45,11 @@ class Setting:
             for key, value in self.value.items()
         ]
 
-    def rooted(self) -> "Setting":
+    def rooted(self) -> Setting:
         """This entry, with its own key read as a dotted path from the top of the scenario."""
         return Setting(tuple(self.key[-1].split(".")), self.value, self.origin)
 
-    def leaves(self) -> Iterator["Setting"]:
+    def leaves(self) -> Iterator[Setting]:
         if isinstance(self.value, Mapping) and self.value:
             for child in self.children():
                 yield from child.leaves()

@@ -7,6 +7,7 @@ import dis
 import io
 import sys
 import sysconfig
+from annotationlib import ForwardRef
 from collections.abc import Iterator
 from functools import cache, cached_property, lru_cache
 from hashlib import sha256
@@ -19,7 +20,17 @@ from pydantic.fields import FieldInfo, ModelPrivateAttr
 
 from twinloop.errors import InputError
 
-_BOOKKEEPING = ("__pydantic", "_abc_", "__abstract", "__dict__", "__weakref__", "__signature__", "__slotnames__")
+_BOOKKEEPING = (
+    "__pydantic",
+    "_abc_",
+    "__abstract",
+    "__dict__",
+    "__weakref__",
+    "__signature__",
+    "__slotnames__",
+    "__firstlineno__",
+    "__annotations_cache__",
+)
 _IMPORT_SYSTEM = ("__builtins__", "__cached__", "__file__", "__loader__", "__path__", "__spec__", "__warning")
 
 
@@ -82,7 +93,9 @@ class _Walker(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 def rewrap(item: Any) -> Any:
-    """How to rebuild a caching decorator, which holds a lock or pickles by name, from its function."""
+    """How to rebuild what does not pickle by value: a caching decorator, or an annotation with an unknown name."""
+    if isinstance(item, ForwardRef):
+        return ForwardRef, (item.__forward_arg__,)
     if isinstance(item, cached_property):
         return cached_property, (item.func,), {"attrname": item.attrname}
     if type(item) is type(_release) and is_local(item.__module__):
@@ -105,14 +118,16 @@ def _release(module_name: str) -> str:
 
 
 def _cells(item: Any) -> list[Any]:
-    return (
-        [cell.cell_contents for cell in getattr(item, "__closure__", None) or ()] if type(item) is FunctionType else []
-    )
+    """What a function closes over. A class's annotations close over its namespace, which counts with the class."""
+    if type(item) is not FunctionType:
+        return []
+    cells = zip(item.__code__.co_freevars, item.__closure__ or (), strict=True)
+    return [cell.cell_contents for name, cell in cells if name != "__classdict__"]
 
 
 def _globals(code: CodeType) -> Iterator[str]:
     for instruction in dis.get_instructions(code):
-        if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+        if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
             yield instruction.argval
         elif isinstance(instruction.argval, CodeType):
             yield from _globals(instruction.argval)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -10,8 +10,6 @@ from pydantic_core import ErrorDetails
 from twinloop.errors import InputError
 from twinloop.scenario.document import Key, Setting
 from twinloop.scenario.schema import Section, is_object
-
-S = TypeVar("S", bound=Section)
 
 
 def under(key: Key, prefix: Key) -> bool:
@@ -49,7 +47,7 @@ class Resolver:
         self._used: set[Key] = set()
         self._unknown: dict[Key, InputError] = {}
 
-    def resolve(self, schema: type[S], layers: Sequence[Sequence[Setting]]) -> S:
+    def resolve[S: Section](self, schema: type[S], layers: Sequence[Sequence[Setting]]) -> S:
         depth = {id(setting): level for level, layer in enumerate(layers) for setting in layer}
         settings = [setting for layer in layers for setting in layer]
         skipped: list[InputError] = []

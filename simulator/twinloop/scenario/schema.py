@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, SupportsIndex, TypeVar, get_args
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, SupportsIndex, get_args
 
 from pydantic import (
     AfterValidator,
@@ -97,10 +97,10 @@ class Component(Section):
     """A method that a scenario picks by name: its typed parameters and its math together."""
 
     name: ClassVar[str]
-    _code: "Code | None" = None
+    _code: Code | None = None
 
     @property
-    def code(self) -> "Code":
+    def code(self) -> Code:
         """The user's class that this is an instance of, or the user's object that it adapts."""
         assert self._code
         return self._code
@@ -124,14 +124,11 @@ class Component(Section):
         return super().__reduce_ex__(protocol)
 
 
-def _instance_of(code: "Code") -> object:
+def _instance_of(code: Code) -> object:
     return object.__new__(code.target)
 
 
-C = TypeVar("C", bound=Component)
-
-
-class Family(Generic[C]):
+class Family[C: Component]:
     """The components that can fill one key of a scenario. Use as `Annotated[Contract, family.validator]`.
 
     The user may also give a subclass of `contract`. For any other object of theirs, `adapt` picks the component that

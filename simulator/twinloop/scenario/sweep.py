@@ -5,16 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
-from typing import Any, Generic
+from typing import Any
 
 from twinloop.scenario.document import Document, Setting, plain
-from twinloop.scenario.layers import Resolver, S, under
+from twinloop.scenario.layers import Resolver, under
+from twinloop.scenario.schema import Section
 
 MOST_RUNS = 1_000_000
 
 
 @dataclass(frozen=True)
-class Point(Generic[S]):
+class Point[S: Section]:
     config: S
     columns: dict[str, Any]
     """The case, and the value of each swept key: None where the key does not apply."""
@@ -78,7 +79,7 @@ class Sweep:
             if _unnamed(setting.dotted) in overridden
         ]
 
-    def points(self, schema: type[S]) -> list[Point[S]]:
+    def points[S: Section](self, schema: type[S]) -> list[Point[S]]:
         """Every point, validated. Points of one case that come out the same are given once."""
         size = prod(len(axis.value) for axis in self.axes.values()) * max(len(self.cases), 1)
         if size > MOST_RUNS:
@@ -121,7 +122,7 @@ class Sweep:
         return " ".join([value["name"], *words] if value.get("name") else words) or "default"
 
 
-def _told_apart(points: list[Point[S]]) -> list[Point[S]]:
+def _told_apart[S: Section](points: list[Point[S]]) -> list[Point[S]]:
     """Number the swept objects whose names are equal and whose settings are not, so that they are never averaged."""
     alike = defaultdict(list)
     for point in points:

@@ -21,7 +21,7 @@ class Belief:
     flagged: Ints
 
     @classmethod
-    def kept_in(cls, memory: dict[str, Any], assumed: Floats) -> "Belief":
+    def kept_in(cls, memory: dict[str, Any], assumed: Floats) -> Belief:
         return cls(assumed, *memory.setdefault("flags", np.zeros((2, len(assumed)), int)))
 
     def observe(self, compared: Sequence[int], flagged: Sequence[int]) -> None:

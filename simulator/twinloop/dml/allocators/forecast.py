@@ -129,5 +129,5 @@ class Forecast:
         waste: Floats = left - verified @ chances + (rows - verified) @ (chances * costs)
         return waste
 
-    def plan(self, positions: "list[int] | Ints") -> Bools:
+    def plan(self, positions: list[int] | Ints) -> Bools:
         return np.isin(np.arange(len(self.sizes)), positions)

@@ -1,6 +1,5 @@
 """The allocation of least expected waste. docs/semi-dml.md derives the model."""
 
-from contextlib import suppress
 from functools import lru_cache
 from itertools import combinations
 from math import comb, sqrt
@@ -63,7 +62,7 @@ def solve(forecast: Forecast, sigma: float) -> Bools:
     unit = forecast.sizes.mean()
     sizes, chance, sigma = forecast.sizes / unit, forecast.flag_chance, max(sigma / unit, 0.05)
     problem = pulp.LpProblem("allocation", pulp.LpMinimize)
-    learn = [problem.add_variable(f"x{i}", 0, 1, pulp.LpInteger) for i in range(len(sizes))]
+    learn = [problem.add_variable(f"x{i}", 0, 1, "Integer") for i in range(len(sizes))]
     spare, variance, waste = (problem.add_variable(name) for name in ("spare", "variance", "waste"))
     joint = []
     for i, j, covariance in forecast.covariances():
@@ -80,9 +79,8 @@ def solve(forecast: Forecast, sigma: float) -> Bools:
     for z in TANGENTS:
         slope, height = (1 + cost) * normal.cdf(z) - cost, (1 + cost) * normal.pdf(z)
         problem += waste >= slope * spare + float(height / (2 * sigma)) * variance + float(height * sigma / 2)
-    # Limits on the gap and the nodes, never on time, so that results repeat. At the node limit, PuLP 3.3 sets the
-    # variables and then fails to look up the solver's status.
-    with _solver, suppress(KeyError):
+    # Limits on the gap and the nodes, never on time, so that results repeat.
+    with _solver:
         problem.solve(pulp.HiGHS(msg=False, gapRel=GAP, threads=1, mip_max_nodes=MOST_NODES))
     return np.array([(variable.value() or 0) > 0.5 for variable in learn])
 

@@ -65,7 +65,7 @@ def _draw_work(figure: Figure, runs: pd.DataFrame, keys: list[str]) -> None:
     legend(figure, handles)
 
 
-def _span(shares: "pd.Series[float]") -> str:
+def _span(shares: pd.Series[float]) -> str:
     return f"{shares.min():.0%} to {shares.max():.0%}"
 
 

@@ -54,7 +54,7 @@ class Config(Rules, Examination):
         return run(self, context)
 
     @staticmethod
-    def report(results: "Results") -> "list[Block]":
+    def report(results: Results) -> list[Block]:
         from twinloop.methods.decision.report import blocks
 
         return blocks(results)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 RATIOS = (1, 2, 4, 8, 16, 32, 64)
 
 
-def run(config: "Config", context: Context) -> Outcome:
+def run(config: Config, context: Context) -> Outcome:
     dataset, backend, methods = context.dataset, context.backend, config.possible_methods
     train, test = train_test(dataset, config.data.test_share, config.seed)
     study = Study(dataset, train, config.classes(dataset), config.seed, backend, config.folds)
@@ -118,7 +118,7 @@ def _example(
     }
 
 
-def _warnings(config: "Config", harmful: str, harmful_rows: int) -> list[str]:
+def _warnings(config: Config, harmful: str, harmful_rows: int) -> list[str]:
     warnings = []
     if harmful_rows < 10:
         warnings.append(f"Fewer than 10 test rows are of the class {harmful!r}, so the losses are unsteady.")

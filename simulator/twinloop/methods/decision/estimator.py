@@ -78,7 +78,8 @@ class Decider(ClassifierMixin, Wrapper):  # type: ignore[misc]
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's action."""
         belief, stakes = self._assess(X)
-        return self.actions_[self.policy_.act(belief, stakes)]
+        actions: NDArray[Any] = self.actions_[self.policy_.act(belief, stakes)]
+        return actions
 
     def predict_proba(self, X: Any) -> Floats:
         """The probabilities of `classes_` that enter the expected loss."""

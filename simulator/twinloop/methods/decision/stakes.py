@@ -61,7 +61,7 @@ class Stakes:
         worst = self.regrets().max(axis=0)
         return float(worst[harmful] / (np.delete(worst, harmful).max() or np.nan))
 
-    def scaled(self, harmful: int, factor: float) -> "Stakes":
+    def scaled(self, harmful: int, factor: float) -> Stakes:
         """With every regret for the harmful class multiplied."""
         losses = self.losses
         least = losses[..., harmful].min(axis=1, keepdims=True)
@@ -86,7 +86,7 @@ class Problem:
     harmful: int = 0
 
     @classmethod
-    def pose(cls, rules: Rules, classes: tuple[str, ...], y: Ints, *tables: Table) -> "Problem":
+    def pose(cls, rules: Rules, classes: tuple[str, ...], y: Ints, *tables: Table) -> Problem:
         """`y` and `tables` are the training rows. Raises InputError if the rules do not fit them."""
         harmful = None if rules.harmful is None else position(rules.harmful, classes, "harmful")
         if rules.objectives:

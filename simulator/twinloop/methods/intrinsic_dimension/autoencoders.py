@@ -61,4 +61,4 @@ def learned_errors(sample: Sample, variant: str, settings: Autoencoding, restart
         code = encoder(held)[:, :largest]
         errors = np.array([float((decoder(code * mask) - held).square().sum(dim=1).mean()) for mask in masks])
     linear = pca.errors(sample.split[1])
-    return np.r_[linear[0], errors * scale**2 / sample.x.shape[1] + linear[features]]  # type: ignore[no-any-return]
+    return np.r_[linear[0], errors * scale**2 / sample.x.shape[1] + linear[features]]

@@ -110,7 +110,7 @@ class Config(RunConfig):
         return run(self, context)
 
     @staticmethod
-    def report(results: "Results") -> "list[Block]":
+    def report(results: Results) -> list[Block]:
         from twinloop.methods.intrinsic_dimension.report import blocks
 
         return blocks(results)

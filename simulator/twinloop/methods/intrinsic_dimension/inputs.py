@@ -24,7 +24,7 @@ class Scale:
     span: Floats
 
     @classmethod
-    def fit(cls, x: NDArray[Any], *, by_column: bool) -> "Scale":
+    def fit(cls, x: NDArray[Any], *, by_column: bool) -> Scale:
         low, high = (np.asarray(end(axis=0 if by_column else None), np.float64) for end in (x.min, x.max))
         return cls(x.shape[1:], low, np.where(high > low, high - low, 1))
 

@@ -26,7 +26,7 @@ class Pca:
     rows: int
 
     @classmethod
-    def fit(cls, x: Floats) -> "Pca":
+    def fit(cls, x: Floats) -> Pca:
         mean = x.mean(axis=0)
         centered = x - mean
         if len(x) > x.shape[1]:

@@ -34,7 +34,7 @@ class Sample:
     seed: int
 
     @classmethod
-    def of(cls, x: NDArray[Any], seed: int) -> "Sample":
+    def of(cls, x: NDArray[Any], seed: int) -> Sample:
         distinct = distinct_rows(x, stream(seed, "sample").permutation(len(x)), MOST_ROWS)
         if len(distinct) < FEWEST_ROWS:
             raise InputError(f"An estimate needs {FEWEST_ROWS} distinct rows, and there are {len(distinct)}.")

@@ -45,7 +45,7 @@ class Config(Examination):
         return run(self, context)
 
     @staticmethod
-    def report(results: "Results") -> "list[Block]":
+    def report(results: Results) -> list[Block]:
         from twinloop.methods.mlprior.report import blocks
 
         return blocks(results)

@@ -24,7 +24,7 @@ CURVE = np.arange(0, 101, 2)
 FEW_ERRORS = 10
 
 
-def run(config: "Config", context: Context) -> Outcome:
+def run(config: Config, context: Context) -> Outcome:
     dataset = config.variant.apply(context.dataset, stream(config.seed, "variant"))
     train, test = train_test(dataset, config.data.test_share, config.seed)
     kind = CodedStudy if config.encoding == "codes" else Study
@@ -52,7 +52,7 @@ def run(config: "Config", context: Context) -> Outcome:
     )
 
 
-def _second(config: "Config", context: Context, study: Study) -> CrossFitted:
+def _second(config: Config, context: Context, study: Study) -> CrossFitted:
     """It does not depend on the target, so a sweep over targets trains it once."""
     learner = config.learner or study.strong_learner()
     if not context.share_trainings:
@@ -89,7 +89,7 @@ def _warnings(ranking: Ranking, test_errors: int) -> list[str]:
     return warnings
 
 
-def _ranked(new: "Unlabeled", ranking: Ranking, study: Study, method: str) -> bytes:
+def _ranked(new: Unlabeled, ranking: Ranking, study: Study, method: str) -> bytes:
     sighting, scores = ranking.scores(study.prepare(new.x, new.raw), study.backend)
     first = order(scores[method], study.seed)
     results: dict[str, Any] = {

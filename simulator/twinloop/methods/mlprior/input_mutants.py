@@ -26,7 +26,7 @@ class Blanks:
     """The column or tile that each of the values belongs to."""
 
     @classmethod
-    def of(cls, inputs: Inputs, form: Form, encoder: Encoder) -> "Blanks":
+    def of(cls, inputs: Inputs, form: Form, encoder: Encoder) -> Blanks:
         if form == "encoded":
             zero = -encoder.offset / np.where(encoder.spread, encoder.spread, np.inf)
             values = np.where(encoder.numeric, zero, np.diff(encoder.sources, prepend=-1) > 0).astype(np.float32)
@@ -60,7 +60,7 @@ class Blanks:
         return rows, mutant.reshape(-1, *x.shape[1:])
 
 
-def _zero(column: "pd.Series[Any]") -> Any:
+def _zero(column: pd.Series[Any]) -> Any:
     if column.dtype.kind in "biuf":
         return column.dtype.type(0)
     return min(column.dropna().unique(), key=str, default=np.nan)

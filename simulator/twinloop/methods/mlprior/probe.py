@@ -39,7 +39,7 @@ class Sighting:
         return np.column_stack([self.probabilities[np.arange(len(self.predictions)), self.predictions], *agreeing])
 
     @classmethod
-    def join(cls, parts: "Sequence[Sighting]") -> "Sighting":
+    def join(cls, parts: Sequence[Sighting]) -> Sighting:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
 

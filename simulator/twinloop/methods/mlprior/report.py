@@ -115,5 +115,5 @@ def _figure(value: float) -> str:
     return "–" if np.isnan(value) else f"{value:.3f}"
 
 
-def _span(gains: "pd.Series[float]") -> str:
+def _span(gains: pd.Series[float]) -> str:
     return "not run" if gains.isna().all() else f"{gains.min():.1%} to {gains.max():.1%}"

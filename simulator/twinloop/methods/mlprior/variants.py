@@ -97,7 +97,7 @@ class Fairness(Variant):
         x, raw = (table.assign(**{self.column: table[self.column].array.take(donors)}) for table in tables)
         return replace(dataset, x=x, table=raw)
 
-    def _members(self, column: "pd.Series[Any]") -> list[Ints]:
+    def _members(self, column: pd.Series[Any]) -> list[Ints]:
         from twinloop.data.frames import spelled
 
         groups: Any = self.groups

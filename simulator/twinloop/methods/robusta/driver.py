@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from twinloop.methods.robusta.config import Config
 
 
-def run(config: "Config", context: Context) -> Outcome:
+def run(config: Config, context: Context) -> Outcome:
     backend, seed = context.backend, config.seed
     encoder, *parts = prepare(context.dataset, config.data.test_share, seed)
     train, test = map(backend.share, parts)

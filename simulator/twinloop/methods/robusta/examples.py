@@ -10,6 +10,8 @@ from twinloop.data.dataset import Dataset
 from twinloop.data.splits import folds
 from twinloop.streams import stream
 
+type Limit = Floats | np.floating | float
+
 LEAST_ROWS = 4
 
 
@@ -31,7 +33,7 @@ def shuffled(dataset: Dataset, train: Ints, seed: int) -> tuple[Ints, list[tuple
     return order, [(place[fit], place[held]) for fit, held in folds(dataset, train, 2, stream(seed, "validation"))]
 
 
-def rescaled(x: Floats, low: Floats | float, high: Floats | float) -> Floats:
+def rescaled(x: Floats, low: Limit, high: Limit) -> Floats:
     """As float32, with `low` at 0 and `high` at 1. Values beyond them are clipped, and a constant feature is 0."""
     scaled = x - low
     scaled /= np.where(high > low, high - low, np.inf).astype(x.dtype)

@@ -70,9 +70,9 @@ class Judge:
         for fold in self.folds:
             network = self.fit(fold, chosen, fully=fully)
             held, attacked = (x[list(chosen)].T for x in (fold.held, fold.attacked))
-            benign, transfer = (np.sum(network.predict(x) == fold.held_y) for x in (held, attacked))
+            clean, transfer = (np.sum(network.predict(x) == fold.held_y) for x in (held, attacked))
             direct = self._white_box(network, held, fold.held_y) if self.white_box_weight else 0
-            right += [benign, transfer + self.white_box_weight * (direct - transfer)]
+            right += [clean, transfer + self.white_box_weight * (direct - transfer)]
         benign, adversarial = (right / sum(len(fold.held_y) for fold in self.folds)).tolist()
         return Mark(benign, adversarial, benign + self.settings.adversarial_weight * (adversarial - benign))
 

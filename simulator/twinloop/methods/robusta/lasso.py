@@ -22,7 +22,7 @@ class Regression:
     """(features, classes)"""
 
     @classmethod
-    def of(cls, x: Floats, y: Ints) -> "Regression":
+    def of(cls, x: Floats, y: Ints) -> Regression:
         x = x - x.mean(axis=0)
         return cls(x.T @ x / len(x), x.T @ (y[:, None] == np.unique(y)).astype(x.dtype) / len(x))
 

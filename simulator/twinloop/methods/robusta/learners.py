@@ -120,7 +120,7 @@ class Logistic(Learner):
         penalty = (2 if classes == 2 else 1) / (self.c * len(x))
         center, spread = x.mean(axis=0), np.sqrt(x.var(axis=0) + np.float32(10 * penalty))
         z = np.vstack([((x - center) / spread).T, np.ones((1, len(x)), np.float32)])
-        stiffness = np.append(penalty / spread**2, 0)
+        stiffness = np.concatenate([penalty / spread**2, [0]], dtype=np.float64)
 
         def loss(flat: Floats) -> tuple[float, Floats]:
             weights = flat.reshape(classes, -1)

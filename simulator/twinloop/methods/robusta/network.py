@@ -17,7 +17,7 @@ class Network:
     """The (units, classes) matrix and the bias that follow the units' ReLU."""
 
     def units(self, x: Floats) -> Floats:
-        units = x @ self.first
+        units: Floats = x @ self.first
         units += self.first_bias
         return units
 
@@ -32,7 +32,7 @@ class Network:
         """From a gradient in the logits to the gradient in the units."""
         if self.last is None:
             return slope
-        inner = slope @ self.last[0].T
+        inner: Floats = slope @ self.last[0].T
         inner *= units > 0
         return inner
 

@@ -19,7 +19,7 @@ def mutual_information(x: Floats, y: Ints, seed: int) -> Floats:
     for column in x.T:
         # The lowest value has a bin of its own: in sparse data, most quantiles are that value.
         above = column[column > column.min()]
-        cuts = np.quantile(above, np.arange(bins - 1) / (bins - 1), method="lower") if len(above) else []
+        cuts = np.quantile(above, np.arange(bins - 1) / (bins - 1), method="lower") if len(above) else above
         joint = np.bincount(np.searchsorted(cuts, column, "right") * classes + y, minlength=bins * classes) / len(y)
         by_bin, by_class = (joint.reshape(bins, classes).sum(axis=axis) for axis in (1, 0))
         freedom = np.count_nonzero(joint) - np.count_nonzero(by_bin) - np.count_nonzero(by_class) + 1
@@ -61,7 +61,8 @@ def integrated_gradients(network: Network, x: Floats, attacked: Floats, y: Ints,
     for point in range(points):
         logits = network.logits(units := start + (point + 0.5) / points * direction)
         total += network.backward(units, cross_entropy_slope(logits, y))
-    return change * (total @ network.first.T) / points
+    attributions: Floats = change * (total @ network.first.T) / points
+    return attributions
 
 
 def rankings(benign: dict[str, Floats], vulnerability: Floats) -> dict[str, Ints]:

@@ -40,7 +40,7 @@ class Search(Section):
 def _fraction(given: Any) -> Any:
     try:
         return float(Fraction(given.replace(" ", ""))) if isinstance(given, str) else given
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         raise ValueError("Give a number such as 0.1, or a fraction such as 8/255") from None
 
 

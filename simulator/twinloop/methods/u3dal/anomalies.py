@@ -52,7 +52,7 @@ class Listed(Anomalies):
     """Keep only the classes that both sets have, as the paper does. Otherwise a class that the data lacks is one
     that the model is always wrong about."""
 
-    def read(self, dataset: Dataset, spec: DataSpec) -> "tuple[Unlabeled, list[str]]":
+    def read(self, dataset: Dataset, spec: DataSpec) -> tuple[Unlabeled, list[str]]:
         """The rows, and the name of each one's class."""
         from twinloop.data.unlabeled import read_unlabeled
 

@@ -43,13 +43,13 @@ class Cast:
     budget: int
 
 
-def points_of(config: "Config", rows: Any) -> Points:
+def points_of(config: Config, rows: Any) -> Points:
     """`rows` is a Dataset or an Unlabeled."""
     needs_raw = (config.model.takes_raw or config.second_model.takes_raw) and rows.raw is not rows.x
     return Points(rows.x, rows.raw if needs_raw else None)
 
 
-def gather(config: "Config", dataset: Dataset) -> World:
+def gather(config: Config, dataset: Dataset) -> World:
     if not isinstance(config.anomalies, Listed):
         return World(points_of(config, dataset), dataset.y, dataset.classes)
     rows, names = config.anomalies.read(dataset, config.data)
@@ -58,7 +58,7 @@ def gather(config: "Config", dataset: Dataset) -> World:
     return World(joined([points_of(config, dataset), points_of(config, rows)]), y, tuple(positions))
 
 
-def cast(config: "Config", dataset: Dataset, world: World) -> Cast:
+def cast(config: Config, dataset: Dataset, world: World) -> Cast:
     rng, anomalies, y = stream(config.seed, "cast"), config.anomalies, world.y
     train, test = train_test(dataset, config.data.test_share, config.seed)
     added: Ints = np.arange(len(dataset.y), len(y))
@@ -92,7 +92,7 @@ def cast(config: "Config", dataset: Dataset, world: World) -> Cast:
     )
 
 
-def _sizes(config: "Config", rows: int) -> tuple[int, int, int]:
+def _sizes(config: Config, rows: int) -> tuple[int, int, int]:
     """The initial set, the stream and the budget, out of so many training rows."""
     given = config.stream
     initial = given.initial or min(PAPER_INITIAL, max(rows // 8, 10))

@@ -83,7 +83,7 @@ class Config(RunConfig):
         return run(self, context)
 
     @staticmethod
-    def report(results: "Results") -> "list[Block]":
+    def report(results: Results) -> list[Block]:
         from twinloop.methods.u3dal.report import blocks
 
         return blocks(results)

@@ -24,7 +24,7 @@ class Points:
     def __len__(self) -> int:
         return len(self.x)
 
-    def take(self, positions: Ints | slice) -> "Points":
+    def take(self, positions: Ints | slice) -> Points:
         """A view for a slice, and a copy for positions."""
         x, raw, probabilities = (None if form is None else take(form, positions) for form in self.forms)
         return Points(x, raw, probabilities)

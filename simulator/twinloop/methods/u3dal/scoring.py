@@ -25,7 +25,7 @@ OWN_CUTS = {"lof": 1.5, "isolation-forest": 0.5}
 CURVE_STEPS = 20
 
 
-def flags(config: "Config", reading: Reading, *, in_order: bool = True) -> dict[str, Bools]:
+def flags(config: Config, reading: Reading, *, in_order: bool = True) -> dict[str, Bools]:
     """Each method's flags, as many for one as for another.
 
     They are decided point by point as the points arrive, or else for a whole file, where they go to the best scores.
@@ -61,7 +61,7 @@ def published(reading: Reading, uncertainty: float, diversity: float) -> Bools:
 
 @dataclass(frozen=True, eq=False)
 class Exam:
-    config: "Config"
+    config: Config
     reading: Reading
     y: Ints
     anomalous: Bools

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from twinloop.methods.u3dal.config import Config
 
 
-def run(config: "Config", context: Context) -> Outcome:
+def run(config: Config, context: Context) -> Outcome:
     from twinloop.data.unlabeled import read_unlabeled
 
     dataset, backend = context.dataset, context.backend
@@ -63,7 +63,7 @@ def fooling(shared: Shared[World], parts: Cast, confidence: float, seed: int) ->
 
 
 def trial(
-    config: "Config", shared: Shared[World], parts: Cast, anomalous: Bools, applied: Points | None
+    config: Config, shared: Shared[World], parts: Cast, anomalous: Bools, applied: Points | None
 ) -> tuple[Outcome, dict[str, Any] | None]:
     world = shared.get()
     test = world.points.take(parts.test)
@@ -120,7 +120,7 @@ def trial(
     return outcome, exhibits.verdicts(judge, reading, flags(config, reading, in_order=False))
 
 
-def start(config: "Config", world: World, parts: Cast) -> Learner:
+def start(config: Config, world: World, parts: Cast) -> Learner:
     policy = Policy(
         budget=parts.budget,
         retrain_every=max(-(-parts.budget // config.stream.checkpoints), 1),

@@ -130,9 +130,9 @@ def _table(table: pd.DataFrame, keys: Sequence[str], cells: Cells) -> pd.DataFra
     return pd.DataFrame(rows).fillna("–")
 
 
-def _mean(values: "pd.Series[Any]", digits: int = 0) -> str:
+def _mean(values: pd.Series[Any], digits: int = 0) -> str:
     return f"{values.mean():,.{digits}f}" if values.notna().any() else "–"
 
 
-def _hits(found: "pd.Series[Any]", flags: "pd.Series[Any]") -> str:
+def _hits(found: pd.Series[Any], flags: pd.Series[Any]) -> str:
     return f"{_mean(found)} in {_mean(flags)}" + (f" ({found.sum() / flags.sum():.1%})" if flags.sum() else "")
