@@ -6,6 +6,7 @@ such as `nn.Dropout`, must run within `models.device.pinned`.
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
+from functools import partial
 from itertools import islice, pairwise
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from twinloop.arrays import Floats, Ints
 from twinloop.methods.evasion import LossGradient, log_odds
@@ -70,13 +72,18 @@ def train(
 
     The learning rate rises over the first twentieth of the steps, then falls in a straight line to nothing.
     """
-    optimizer = torch.optim.AdamW(parameters, learning_rate, (0.9, 0.99), weight_decay=weight_decay, fused=True)
+    # The optimizer's class imports torch's compiler, which takes a second and prints a list of leaks at exit.
+    weights = [weight for weight in parameters if weight.requires_grad]
+    means, squares = ([torch.zeros_like(weight) for weight in weights] for _ in range(2))
+    counts = [torch.zeros(()) for _ in weights]
+    update = partial(adamw, fused=True, amsgrad=False, maximize=False, beta1=0.9, beta2=0.99, eps=1e-8)
     for step, batch in enumerate(islice(batches(rows, batch_size, seed), steps)):
-        optimizer.param_groups[0]["lr"] = learning_rate * min(20 * (step + 1) / steps, 1 - step / steps)
-        optimizer.zero_grad()
-        torch.autograd.backward(loss(batch, step / steps))
-        optimizer.step()
-    optimizer.zero_grad()
+        found = torch.autograd.grad(loss(batch, step / steps), weights, materialize_grads=True)
+        # The fused step takes each gradient to be laid out as its weight is.
+        gradients = [torch.empty_like(weight).copy_(part) for weight, part in zip(weights, found, strict=True)]
+        rate = learning_rate * min(20 * (step + 1) / steps, 1 - step / steps)
+        with torch.no_grad():
+            update(weights, gradients, means, squares, [], counts, lr=rate, weight_decay=weight_decay)
 
 
 @one_thread()
