@@ -1,5 +1,6 @@
 """pfl's side of round.py and sweep.py. Under torchrun, the processes share both the training and the scoring."""
 
+import asyncio
 import itertools
 import logging
 import os
@@ -65,6 +66,8 @@ def run(work):
 
 
 logging.disable(logging.WARNING)
+# pfl expects the main thread to have an event loop.
+asyncio.set_event_loop(asyncio.new_event_loop())
 results = [run(work) for work in torch_work.works()]
 if RANK == 0:
     torch_work.report(results)
