@@ -91,7 +91,8 @@ class Claim(Section):
         """The verdict, and why."""
         if self.not_comparable:
             return "not comparable", self.not_comparable
-        low, high = (self.shown.format(bound) for bound in (self.at_least, self.at_most))
+        unrounded = self.shown if "%" in self.shown else "{:g}"
+        low, high = (unrounded.format(bound) for bound in (self.at_least, self.at_most))
         rule = (
             f"at most {high}"
             if self.at_least == -inf
