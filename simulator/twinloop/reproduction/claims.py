@@ -91,8 +91,7 @@ class Claim(Section):
         """The verdict, and why."""
         if self.not_comparable:
             return "not comparable", self.not_comparable
-        unrounded = self.shown if "%" in self.shown else "{:g}"
-        low, high = (unrounded.format(bound) for bound in (self.at_least, self.at_most))
+        low, high = f"{self.at_least:g}", f"{self.at_most:g}"
         rule = (
             f"at most {high}"
             if self.at_least == -inf
